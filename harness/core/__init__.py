@@ -1,0 +1,1 @@
+"""Tasks, corpora, the plugin contract and run records. Imports nothing else of the project."""

@@ -1,0 +1,94 @@
+"""The corpora that a system learns from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harness.core.files import digest, digest_lines
+
+
+@dataclass(frozen=True)
+class Text:
+    """Monolingual sentences."""
+
+    language: str
+    lines: Sequence[str]
+
+    def columns(self) -> dict[str, Sequence[str]]:
+        return {self.language: self.lines}
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Aligned sentences in two languages."""
+
+    source: str
+    target: str
+    sources: Sequence[str]
+    targets: Sequence[str]
+
+    def __post_init__(self) -> None:
+        if len(self.sources) != len(self.targets):
+            raise ValueError(f"{len(self.sources)} sources cannot pair with {len(self.targets)} targets")
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return zip(self.sources, self.targets, strict=True)
+
+    def columns(self) -> dict[str, Sequence[str]]:
+        return {self.source: self.sources, self.target: self.targets}
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Sentences, each with its class."""
+
+    language: str
+    texts: Sequence[str]
+    labels: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return zip(self.texts, self.labels, strict=True)
+
+    def columns(self) -> dict[str, Sequence[str]]:
+        return {self.language: self.texts, "label": self.labels}
+
+
+Corpus = Text | Pairs | Labelled
+
+
+@dataclass(frozen=True)
+class Corpora:
+    """Corpora in the task file's order, looked up by language."""
+
+    parts: Sequence[Corpus] = ()
+
+    def pairs(self, source: str, target: str) -> Pairs:
+        """Every pair in these two languages, turned to this direction. May be empty."""
+        return Pairs(source, target, *self._joined(source, target))
+
+    def text(self, language: str) -> list[str]:
+        """The monolingual text in this language. Sides of pairs are not included."""
+        return self._joined(language)[0]
+
+    def labelled(self, language: str) -> Labelled:
+        return Labelled(language, *self._joined(language, "label"))
+
+    def digest(self) -> str:
+        return digest([{key: digest_lines(v) for key, v in part.columns().items()} for part in self.parts])
+
+    def _joined(self, *keys: str) -> list[list[str]]:
+        matching = [columns for part in self.parts if (columns := part.columns()).keys() == set(keys)]
+        return [[line for columns in matching for line in columns[key]] for key in keys]
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """All that `System.train` sees. No test set is among it."""
+
+    train: Corpora
+    dev: Corpora = field(default_factory=Corpora)

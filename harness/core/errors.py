@@ -1,0 +1,48 @@
+"""Errors that are the user's to mend, and so are shown without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class HarnessError(Exception):
+    """A failure whose message names the cause and the way out."""
+
+
+class UsageError(HarnessError):
+    """The command line itself is wrong."""
+
+
+class FileError(HarnessError):
+    """A file cannot be used. `code` classifies the fault for `harness validate`."""
+
+    def __init__(self, file: object, message: str, line: int | None = None, code: str = "structure") -> None:
+        super().__init__(f"{file}, line {line}: {message}" if line else f"{file}: {message}")
+        self.message, self.line, self.code = message, line, code
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence offering the nearest known name, or else all of them."""
+    names = sorted(set(known))
+    if nearest := get_close_matches(name.lower(), names, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none."
+
+
+def explain(error: "ValidationError", known_keys: Iterable[str]) -> str:
+    """Pydantic's findings in a sentence each."""
+    known = list(known_keys)
+    sentences = []
+    for problem in error.errors():
+        key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+        if problem["type"] == "extra_forbidden":
+            sentences.append(f"unknown key '{key}'. {suggest(str(problem['loc'][-1]), known)}")
+        elif problem["type"] == "missing":
+            sentences.append(f"'{key}' is missing.")
+        else:
+            message = problem["msg"].removeprefix("Value error, ").removesuffix(".")
+            sentences.append(f"{key}: {message}." if key else f"{message}.")
+    return " ".join(sentences)

@@ -1,0 +1,89 @@
+"""Files that appear whole or not at all, content hashes, locks and safe names."""
+
+import fcntl
+import hashlib
+import json
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+T = TypeVar("T")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write under a temporary name, then rename: a kill or a full disk leaves the old content."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, ensure_ascii=False, indent=1, allow_nan=False) + "\n")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold an exclusive lock, waiting for it. The system releases it if the process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def digest(*values: object) -> str:
+    """A short hash of JSON-like values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def digest_lines(lines: Iterable[str]) -> str:
+    """A short hash of any amount of text, in constant memory."""
+    state = hashlib.sha256()
+    for block in blocks(lines, 10_000):
+        state.update("".join(f"{line}\n" for line in block).encode())
+    return state.hexdigest()[:16]
+
+
+def blocks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while block := list(islice(iterator, size)):
+        yield block
+
+
+def safe_name(text: str) -> str:
+    """`text` as one harmless path component: letters, digits, `-`, `_` and inner dots."""
+    kept = "".join(c if unicodedata.category(c)[0] in "LMN" or c in "-_." else "-" for c in text)
+    return kept.encode()[:120].decode(errors="ignore").strip("-.") or "unnamed"
+
+
+def folder_name(text: str) -> str:
+    """Like `safe_name`, but two different texts never share a name, even where case is ignored."""
+    name = safe_name(text)
+    return name if name == text.lower() else f"{name}-{digest(text)[:6]}"

@@ -1,0 +1,164 @@
+"""Named or numbered columns out of a table, however it was saved."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from harness.core import limits, rows
+from harness.core.errors import FileError, suggest
+from harness.core.lines import one_line, require_file
+from harness.core.spelling import canonical
+
+SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
+_HEAD_ROWS = 50
+"""The header must be among this many rows that are not empty."""
+_Open = Callable[[], Iterator[rows.Row]]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[list[str]]
+    """Every row from the first with text to the last, in place, even if it is empty."""
+    line_breaks: int
+    """Cells in which line breaks became spaces."""
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One way to read a file (a sheet, or a separator) under which the columns are found."""
+
+    label: str
+    open: _Open
+    indices: list[int]
+    header: int | None
+    width: int
+    agreement: float
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_table(path: Path, wanted: Sequence[str | int], sheet: str | None = None) -> Table:
+    """Names match in any case and spacing. Numbers count from 1, and all numbers means no header."""
+    reading = _choose(path, wanted, sheet)
+    delimited = suffix_of(path) in (".csv", ".tsv")
+    columns: list[list[str]] = [[] for _ in wanted]
+    breaks = empty = 0
+    for number, cells in reading.open():
+        # A bare line between the rows of a delimited table is no row: a row has separators.
+        if (reading.header is not None and number <= reading.header) or (not cells and reading.width > 1):
+            continue
+        if not any(cell.strip() for cell in cells):
+            empty += 1
+            continue
+        if delimited:
+            _check_width(path, number, cells, reading.width)
+        started = bool(columns[0]) or reading.header is not None
+        for column, index in zip(columns, reading.indices, strict=True):
+            cell = cells[index].strip() if index < len(cells) else ""
+            if len(cell) > limits.LINE_BYTES:
+                raise FileError(path, "a cell is longer than the limit of 1 MB.", number, "too-large")
+            column += [""] * (empty * started) + [one_line(cell)]
+            breaks += column[-1] != cell
+        empty = 0
+    return Table(columns, breaks)
+
+
+def has_column(path: Path, column: str | int) -> bool:
+    try:
+        _choose(path, [column], None)
+    except FileError as error:
+        if error.code not in ("column", "sheet"):
+            raise
+        return error.code == "sheet"
+    return True
+
+
+def _check_width(path: Path, number: int, cells: list[str], width: int) -> None:
+    if any(cell.strip() for cell in cells[width:]):
+        message = (
+            f"this row has {len(cells)} cells where the table has {width}. Is a separator left unquoted?"
+        )
+        raise FileError(path, message, number)
+    if suffix_of(path) == ".tsv" and len(cells) < width and cells[-1].count('"') % 2:
+        message = (
+            "a quoted cell seems to run over two lines, but a TSV row is one line. Save it as CSV or xlsx."
+        )
+        raise FileError(path, message, number)
+
+
+def _ways(path: Path, sheet: str | None) -> dict[str, _Open]:
+    require_file(path)
+    suffix = suffix_of(path)
+    if suffix == ".xlsx":
+        names = rows.sheet_names(path)
+        if sheet is not None and sheet not in names:
+            raise FileError(path, f"it has no sheet '{sheet}'. {suggest(sheet, names)}")
+        return {name: partial(rows.xlsx_rows, path, name) for name in names if sheet in (None, name)}
+    if suffix in (".csv", ".tsv"):
+        ways: dict[str, _Open] = {sep: partial(rows.csv_rows, path, sep) for sep in ",;|"}
+        if suffix == ".tsv":
+            return {"\t": partial(rows.tsv_rows, path), **ways}
+        return {**ways, "\t": partial(rows.csv_rows, path, "\t")}
+    if suffix in (".jsonl", ".parquet"):
+        return {"": partial(rows.jsonl_rows if suffix == ".jsonl" else rows.parquet_rows, path)}
+    raise FileError(path, f"a table's name must end with one of {', '.join(SUFFIXES)}.")
+
+
+def _choose(path: Path, wanted: Sequence[str | int], sheet: str | None) -> _Reading:
+    found, seen, faults = [], [], []
+    for label, opener in _ways(path, sheet).items():
+        head: list[rows.Row] = []
+        try:
+            head.extend(islice((row for row in opener() if "".join(row[1]).strip()), _HEAD_ROWS))
+        except FileError as fault:  # Quoting that is wrong for one separator may be right for another.
+            faults.append(fault)
+        seen += [cells for _, cells in head[:3]]
+        if head and (reading := _locate(path, label, opener, head, wanted)):
+            found.append(reading)
+    if not found:
+        if faults and (not seen or faults[0].code != "structure"):
+            raise faults[0]
+        widest = ", ".join(repr(cell[:30]) for cell in max(seen, key=len, default=[])[:12])
+        names = " and ".join(map(repr, wanted))
+        message = f"found no column{'s' * (len(wanted) > 1)} {names}. It starts: {widest or 'empty'}."
+        raise FileError(path, message, code="column")
+    if suffix_of(path) == ".xlsx":
+        if len(found) > 1:
+            sheets = ", ".join(repr(reading.label) for reading in found)
+            message = f'the sheets {sheets} all have these columns. Choose one with sheet = "NAME".'
+            raise FileError(path, message, code="sheet")
+        return found[0]
+    best = max(found, key=lambda reading: (reading.width > 1, reading.agreement))
+    if best.header is None and best is not found[0] and found[0].width == 1 and best.agreement < 1:
+        return found[0]  # One column of sentences, some of which hold another separator.
+    return best
+
+
+def _locate(
+    path: Path, label: str, opener: _Open, head: list[rows.Row], wanted: Sequence[str | int]
+) -> _Reading | None:
+    names = [_key(name) for name in wanted if isinstance(name, str)]
+    if not names and suffix_of(path) not in (".jsonl", ".parquet"):
+        width, count = Counter(len(cells) for _, cells in head).most_common(1)[0]
+        indices = [int(number) - 1 for number in wanted]
+        if not all(any("".join(cells[i : i + 1]).strip() for _, cells in head) for i in indices):
+            return None
+        return _Reading(label, opener, indices, None, width, count / len(head))
+    for number, cells in head:
+        keys = [_key(cell) for cell in cells]
+        if not set(names) <= set(keys):
+            continue
+        if twice := [name for name in names if keys.count(name) > 1]:
+            raise FileError(path, f"two columns are named '{twice[0]}'. Rename one.", number)
+        indices = [keys.index(_key(name)) if isinstance(name, str) else name - 1 for name in wanted]
+        return _Reading(label, opener, indices, number, len(cells), 1.0)
+    return None
+
+
+def _key(name: str) -> str:
+    return canonical(name.replace("_", " ")).casefold()

@@ -1,0 +1,121 @@
+"""The folder that holds all output: runs, test sets, the cache and the database."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from harness.core.errors import FileError, HarnessError, suggest
+from harness.core.files import is_locked, locked, write_json
+from harness.core.progress import log
+from harness.core.record import NewerFormatError, Record, Result, read_record
+from harness.core.testset import TestSet
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def record_file(self) -> Path:
+        return self.path / "record.json"
+
+    @property
+    def task_file(self) -> Path:
+        return self.path / "task.json"
+
+    @property
+    def log_file(self) -> Path:
+        return self.path / "run.log"
+
+    @property
+    def is_live(self) -> bool:
+        return is_locked(self.path / ".lock")
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """The right to change this run. While it is held, the run is live."""
+        with locked(self.path / ".lock"):
+            yield
+
+    def load(self) -> Record:
+        """The record, in which a run whose process has died is `interrupted`."""
+        live = self.is_live  # Asked first: a run may finish between the two looks.
+        record = read_record(self.record_file)
+        record.id = self.path.name
+        if record.status == "running" and not live:
+            record.status = "interrupted"
+        return record
+
+    def save(self, record: Record) -> None:
+        write_json(self.record_file, asdict(record))
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @property
+    def database(self) -> Path:
+        return self.root / "leaderboard.duckdb"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    def run(self, run_id: str) -> RunFolder:
+        return RunFolder(self.root / "runs" / run_id)
+
+    def run_folders(self) -> list[RunFolder]:
+        return [RunFolder(path.parent) for path in sorted(self.root.glob("runs/*/record.json"))]
+
+    def records(self) -> list[Record]:
+        """Every readable record, oldest first."""
+        loaded = (load_or_warn(folder) for folder in self.run_folders())
+        return sorted((record for record in loaded if record), key=lambda record: record.created)
+
+    def find(self, run: str) -> Record:
+        """The one run with this id, this name, or an id that starts so."""
+        if folder := next((folder for folder in self.run_folders() if folder.path.name == run), None):
+            return folder.load()
+        records = self.records()
+        matches = [r for r in records if r.name == run] or [
+            r for r in records if run and r.id.startswith(run)
+        ]
+        if not matches:
+            known = [word for record in records for word in (record.id, record.name)][-20:]
+            raise HarnessError(f"There is no run '{run}' in {self.root}. {suggest(run, known)}")
+        if len(matches) > 1:
+            listing = "".join(
+                f"\n  {r.id}  {r.task}, seed {r.seed}, {r.status}, {r.created[:16]}" for r in matches
+            )
+            raise HarnessError(f"'{run}' could be any of these runs. Give its id:{listing}")
+        return matches[0]
+
+    def keep_test_set(self, test: TestSet) -> str:
+        """Store a test set outside all run folders, since it holds references."""
+        path = self.root / "tests" / f"{test.content_hash}.json"
+        if not path.exists():
+            write_json(path, asdict(test))
+        return test.content_hash
+
+    def has_test_set(self, result: Result) -> bool:
+        return (self.root / "tests" / f"{result.test_set}.json").exists()
+
+    def test_set(self, result: Result) -> TestSet:
+        if not self.has_test_set(result):
+            raise HarnessError("This workspace lacks the run's test set. Add it: harness rescore --task TASK")
+        value = json.loads((self.root / "tests" / f"{result.test_set}.json").read_bytes())
+        return TestSet(**{**value, "ids": [tuple(pair) for pair in value["ids"]]})
+
+
+def load_or_warn(folder: RunFolder) -> Record | None:
+    """One damaged record must not lock the user out of all the others."""
+    try:
+        return folder.load()
+    except NewerFormatError:
+        raise
+    except FileError as error:
+        log.warning("Skipping %s", error)
+        return None
