@@ -1,0 +1,68 @@
+"""chrF and chrF++ (Popović, 2015 and 2017), as `sacrebleu.corpus_chrf` computes them."""
+
+import string
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.metrics.base import Array, Metric, Settings, Streams, ratio, sacrebleu_version
+from harness.metrics.ngrams import NgramIndex, Symbols, WordNumbers
+
+_CHARACTER_ORDER, _BETA = 6, 2
+
+
+class Chrf(Metric):
+    """Statistics, for each order: n-grams in the output, in the best reference, and in both."""
+
+    def __init__(self, word_order: int) -> None:
+        self.word_order = word_order
+        self.key, self.label = "chrf" + "+" * word_order, "chrF" + "+" * word_order
+
+    def describe(self, settings: Settings) -> str:
+        orders = f"nc:{_CHARACTER_ORDER}|nw:{self.word_order}"
+        return f"case:mixed|eff:yes|{orders}|space:no|version:{sacrebleu_version()}"
+
+    def statistics(self, outputs: Streams, references: Streams, settings: Settings) -> list[Array]:
+        numbers = WordNumbers()
+
+        def views(lines: Sequence[str]) -> list[tuple[Symbols, int]]:
+            words = [(numbers(map(_words, lines)), self.word_order)] if self.word_order else []
+            return [(Symbols.of_characters(lines), _CHARACTER_ORDER), *words]
+
+        prepared = [
+            [(NgramIndex([symbols], order), symbols.totals(order)) for symbols, order in views(lines)]
+            for lines in references
+        ]
+        results = []
+        for output in map(views, outputs):
+            against = np.stack([_counts(output, reference) for reference in prepared])
+            results.append(against[self.score(against).argmax(0), np.arange(against.shape[1])])
+        return results
+
+    def score(self, totals: Array) -> Array:
+        written, wanted, shared = totals[..., 0::3], totals[..., 1::3], totals[..., 2::3]
+        orders = ((written > 0) & (wanted > 0)).sum(-1)
+        # Added in sacrebleu's order, since rounding decides between equally good references.
+        precision, recall = (ratio(ratio(shared, n).cumsum(-1)[..., -1], orders) for n in (written, wanted))
+        return 100 * ratio((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
+
+
+def _counts(output: list[tuple[Symbols, int]], reference: list[tuple[NgramIndex, Array]]) -> Array:
+    triples = [
+        np.stack([symbols.totals(order) * (wanted > 0), wanted, index.matches(symbols)], axis=-1)
+        for (symbols, order), (index, wanted) in zip(output, reference, strict=True)
+    ]
+    return np.concatenate(triples, axis=1).reshape(len(triples[0]), -1)
+
+
+def _words(line: str) -> list[str]:
+    """Words, with one ASCII punctuation mark taken off the end or else off the start."""
+    words: list[str] = []
+    for word in line.split():
+        if len(word) > 1 and word[-1] in string.punctuation:
+            words += word[:-1], word[-1]
+        elif len(word) > 1 and word[0] in string.punctuation:
+            words += word[0], word[1:]
+        else:
+            words.append(word)
+    return words
