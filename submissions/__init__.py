@@ -1,0 +1,1 @@
+"""WMT's formats (one a file), validation and packing."""
