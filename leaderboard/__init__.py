@@ -1,0 +1,1 @@
+"""The DuckDB store, ranking, tables and the web report."""
