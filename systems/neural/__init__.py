@@ -1,0 +1,1 @@
+"""A training loop for any torch model: batches, optimisers, checkpoints, several processes."""

@@ -1,0 +1,173 @@
+"""The training loop.
+
+Every random choice is seeded by (seed, epoch) or (seed, step), so the step number is all that a
+resumed run needs in order to make the same choices as one that was never interrupted.
+"""
+
+import math
+import time
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import torch
+
+from harness.core.context import Context
+from harness.core.errors import HarnessError
+from systems.neural import checkpoint, machine, schedule
+from systems.neural.learner import Learner, Model
+from systems.neural.options import TrainingOptions
+from systems.neural.tokens import Bitext, Ints
+
+_VALIDATION_STEPS = (50, 2_000)
+"""Validation comes once an epoch, but within these bounds."""
+_ORDER, _NOISE = 0, 1
+
+
+@dataclass
+class Position:
+    step: int = 0
+    seconds: float = 0.0
+    tokens: int = 0
+    best_loss: float = math.inf
+    best_step: int = 0
+    stale: int = 0
+    curve: list[dict[str, float]] = field(default_factory=list)
+
+
+def fit(
+    model: Model, train: Bitext, dev: Bitext, max_tokens: int, options: TrainingOptions, context: Context
+) -> None:
+    """Train until the budget or the patience ends, and leave `model` with its best weights.
+
+    Pairs with a side over `max_tokens` are left out, and counted.
+    """
+    machine.keep_freed_memory()
+    device = machine.device_of(context)
+    with machine.process_group(context, device):
+        learner = Learner(model, options, device, context.world_size)
+        _Training(learner, train, dev, max_tokens, context).run()
+
+
+class _Training:
+    def __init__(
+        self, learner: Learner, train: Bitext, dev: Bitext, max_tokens: int, context: Context
+    ) -> None:
+        self.learner, self.options, self.context = learner, learner.options, context
+        self.train, self.dev = train, dev
+        self.rows, dev_rows = train.rows_within(max_tokens), dev.rows_within(max_tokens)
+        if not len(self.rows) or not len(dev_rows):
+            part = "development" if len(self.rows) else "training"
+            raise HarnessError(
+                f"Every {part} pair is longer than max_tokens={max_tokens}. Raise that option."
+            )
+        context.stats["long_pairs_dropped"] = len(train) - len(self.rows)
+        self.dev_batches = self._batches(dev, dev_rows, epoch=0)
+        self.epoch = lru_cache(maxsize=1)(lambda number: self._batches(train, self.rows, number))
+        self.steps_per_epoch = len(self.epoch(0)) / context.world_size
+        self.interval = int(np.clip(self.steps_per_epoch, *_VALIDATION_STEPS))
+        self.at = Position()
+
+    def _batches(self, corpus: Bitext, rows: Ints, epoch: int) -> list[Ints]:
+        rng = np.random.default_rng([self.context.seed, _ORDER, epoch])
+        return corpus.batches(rows, self.options.batch_tokens, self.options.batch_sentences, rng)
+
+    @property
+    def epochs(self) -> float:
+        return self.at.step / self.steps_per_epoch
+
+    @property
+    def spent(self) -> float:
+        return schedule.spent(self.options, self.at.step, self.epochs, self.at.seconds)
+
+    @property
+    def done(self) -> bool:
+        return self.spent >= 1 or self.at.stale >= self.options.patience
+
+    def run(self) -> None:
+        self._restore()
+        began = time.monotonic() - self.at.seconds
+        next_save = self.at.seconds + self.options.checkpoint_seconds
+        with checkpoint.deferred_interrupts() as interrupted:
+            while not self.done:
+                loss = self._step()
+                # All processes must agree on the time, since the rate and the end follow from it.
+                clock = time.monotonic() - began if self.context.rank == 0 else 0.0
+                self.at.seconds, loss, stop = machine.summed(clock, loss, interrupted.is_set())
+                self._report(loss)
+                if self.at.step % self.interval == 0 or self.done:
+                    self._validate(loss)
+                if stop or self.done or self.at.seconds >= next_save:
+                    next_save = self.at.seconds + max(self.options.checkpoint_seconds, 10 * self._save())
+                if stop:
+                    raise KeyboardInterrupt
+        self.learner.become_best()
+
+    def _step(self) -> float:
+        """Learn from one batch; return this process's share of the loss for each token."""
+        context, at = self.context, self.at
+        index = at.step * context.world_size + context.rank
+        epoch, place = divmod(index, round(self.steps_per_epoch * context.world_size))
+        rng = np.random.default_rng([context.seed, _NOISE, index])
+        torch.manual_seed(int(rng.integers(2**62)))
+        batch = self.learner.model.perturb(self.train.take(self.epoch(epoch)[place]), self.epochs, rng)
+        (tokens,) = machine.summed(len(batch.target.ids))
+        rate = schedule.learning_rate(self.options, at.step + 1, self.spent)
+        loss = self.learner.learn(batch, tokens, rate, at.step + 1)
+        at.step += 1
+        at.tokens += int(tokens)
+        return loss / tokens
+
+    def _validate(self, train_loss: float) -> None:
+        context, at = self.context, self.at
+        batches = [self.dev.take(rows) for rows in self.dev_batches[context.rank :: context.world_size]]
+        with self.learner.judged():
+            total = sum(float(self.learner.model(batch, 0.0)) for batch in batches)
+        total, tokens = machine.summed(total, sum(len(batch.target.ids) for batch in batches))
+        loss = self._finite(total / tokens)
+        at.stale += 1
+        if loss < at.best_loss:
+            at.best_loss, at.best_step, at.stale = loss, at.step, 0
+            self.learner.keep_as_best()
+        at.curve.append({"step": at.step, "seconds": at.seconds, "train_loss": train_loss, "dev_loss": loss})
+        context.progress.note(f"Step {at.step}, epoch {self.epochs:.1f}: development loss {loss:.3f}")
+
+    def _finite(self, loss: float) -> float:
+        if not math.isfinite(loss):
+            raise HarnessError(
+                f"The loss became {loss} at step {self.at.step}. Start again with a lower learning_rate "
+                f"(it was {self.options.learning_rate:g}), more warmup_steps, or precision=fp32."
+            )
+        return loss
+
+    def _report(self, loss: float) -> None:
+        speed = self.at.tokens / self.at.seconds
+        detail = f"step {self.at.step}, loss {self._finite(loss):.2f}, {speed:,.0f} tokens/s"
+        self.context.progress.update("Training", min(self.spent, 1.0), detail)
+
+    def _save(self) -> float:
+        """Write a checkpoint; return the seconds that it took."""
+        began = time.monotonic()
+        if self.context.rank == 0:
+            checkpoint.save(self.context.checkpoint_dir, {**self.learner.state(), "at": asdict(self.at)})
+        self._publish()
+        return time.monotonic() - began
+
+    def _restore(self) -> None:
+        if state := machine.from_leader(checkpoint.load(self.context.checkpoint_dir)):
+            self.learner.restore(state)
+            self.at = Position(**state["at"])
+            self.context.progress.note(f"Carrying on from step {self.at.step}")
+        self.context.stats["resumed_from_step"] = self.at.step
+        self._publish()
+
+    def _publish(self) -> None:
+        self.context.stats.update(
+            parameters=sum(weight.numel() for weight in self.learner.weights),
+            train_steps=self.at.step,
+            train_seconds=self.at.seconds,
+            train_tokens=self.at.tokens,
+            train_epochs=self.epochs,
+            best_step=self.at.best_step,
+            curve=list(self.at.curve),
+        )

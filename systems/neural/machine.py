@@ -1,0 +1,72 @@
+"""Getting the most from the processor, and from several processes under `torchrun`."""
+
+import ctypes
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+import torch.distributed as dist
+
+from harness.core.context import Context
+from harness.core.errors import HarnessError
+
+T = TypeVar("T")
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def device_of(context: Context) -> torch.device:
+    if context.device == "cpu":
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        raise HarnessError("This build of torch cannot use a GPU here. Pass --device cpu.")
+    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+
+
+def uses_bf16(device: torch.device, precision: str) -> bool:
+    if precision != "auto":
+        return precision == "bf16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each step's tensors to the system, only to fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+@contextmanager
+def process_group(context: Context, device: torch.device) -> Iterator[None]:
+    if context.world_size == 1:
+        yield
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()
+
+
+def from_leader(value: T) -> T:
+    """Rank 0's value, in every process."""
+    box = [value]
+    if dist.is_initialized():
+        dist.broadcast_object_list(box)
+    return box[0]
+
+
+def summed(*values: float) -> list[float]:
+    """Each value added up over all processes."""
+    totals = torch.tensor(values, dtype=torch.float64)
+    if dist.is_initialized():
+        dist.all_reduce(totals)
+    return totals.tolist()

@@ -1,0 +1,54 @@
+"""Muon (Jordan et al., 2024): momentum whose singular values are all brought near 1.
+
+torch's own version iterates in bf16, one matrix at a time, which on most CPUs costs more than the
+forward and backward passes together.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+_MOMENTUM = 0.9
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 4
+_ADAM_RMS = 0.2
+"""The usual size of an entry of Adam's update. Matching it lets both share a learning rate."""
+
+
+def orthogonalise(x: Tensor) -> Tensor:
+    """[matrices, rows, columns] with rows <= columns -> the same shape, nearly orthonormal rows."""
+    a, b, c = _NEWTON_SCHULZ
+    x = x / (torch.linalg.matrix_norm(x, keepdim=True).to(x.dtype) + 1e-12)
+    for iteration in range(_ITERATIONS):
+        gram = x @ x.mT
+        if iteration == 0:
+            # The Gram matrix bounds the largest singular value more tightly, which saves an iteration.
+            bound = torch.linalg.matrix_norm(gram, keepdim=True) + 1e-12
+            x, gram = x / bound.sqrt(), gram / bound
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x
+
+
+class Muon(torch.optim.Optimizer):
+    def __init__(self, matrices: Iterable[Tensor], weight_decay: float, dtype: torch.dtype) -> None:
+        super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
+        self.dtype = dtype
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        alike: dict[torch.Size, list[tuple[Tensor, Tensor]]] = defaultdict(list)
+        for weight in group["params"]:
+            if not self.state[weight]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+            momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
+            ahead = weight.grad.lerp(momentum, _MOMENTUM)
+            pair = (weight.T, ahead.T) if weight.shape[0] > weight.shape[1] else (weight, ahead)
+            alike[pair[0].shape].append(pair)
+        for (_, columns), pairs in alike.items():
+            updates = orthogonalise(torch.stack([ahead for _, ahead in pairs]).to(self.dtype))
+            for (weight, _), update in zip(pairs, updates, strict=True):
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                weight.add_(update, alpha=-group["lr"] * _ADAM_RMS * columns**0.5)

@@ -1,0 +1,113 @@
+"""Sentences as one flat array of token ids, and their grouping into batches."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.core.files import blocks
+
+Ints = NDArray[np.integer[Any]]
+
+
+def positions(lengths: Ints) -> Ints:
+    """Each token's place in its sentence: lengths [2, 3] give [0, 1, 0, 1, 2]."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Sentence `i` is `ids[offsets[i]:offsets[i + 1]]`."""
+
+    ids: Ints
+    offsets: Ints
+
+    @classmethod
+    def pack(cls, sentences: Iterable[Sequence[int]], vocabulary_size: int) -> "Tokens":
+        """Consume a stream, holding only a block of it as Python objects."""
+        kind = np.min_scalar_type(vocabulary_size)
+        ids, lengths = bytearray(), [np.zeros(1, np.int64)]
+        for block in blocks(sentences, 10_000):
+            ids += np.fromiter(chain.from_iterable(block), kind).tobytes()
+            lengths.append(np.fromiter(map(len, block), np.int64))
+        return cls(np.frombuffer(ids, kind), np.concatenate(lengths).cumsum())
+
+    @classmethod
+    def load(cls, stem: Path) -> "Tokens":
+        return cls(np.load(f"{stem}.ids.npy", mmap_mode="r"), np.load(f"{stem}.offsets.npy"))
+
+    def save(self, stem: Path) -> None:
+        np.save(f"{stem}.ids.npy", self.ids)
+        np.save(f"{stem}.offsets.npy", self.offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def sentence(self, row: int) -> Ints:
+        return self.ids[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def take(self, rows: Ints) -> "Tokens":
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
+        ids = self.ids[np.repeat(self.offsets[rows], lengths) + positions(lengths)]
+        return Tokens(np.asarray(ids, np.int64), np.concatenate([[0], np.cumsum(lengths)]))
+
+    def split(self, halves: Ints, probability: float, rng: np.random.Generator) -> "Tokens":
+        """Subword sampling: undo merges at random. `halves` is [vocabulary, 2], -1 for a whole token."""
+        parts = halves[self.ids]
+        chosen = (parts[:, 0] >= 0) & (rng.random(len(self.ids)) < probability)
+        parts[~chosen, 0], parts[~chosen, 1] = self.ids[~chosen], -1
+        ends = np.concatenate([[0], np.cumsum(1 + chosen)])
+        return Tokens(parts[parts >= 0], ends[self.offsets])
+
+    def padded(self, pad: int) -> Ints:
+        """[sentences, longest]"""
+        lengths = self.lengths
+        grid = np.full((len(self), lengths.max()), pad, np.int64)
+        grid[np.arange(lengths.max()) < lengths[:, None]] = self.ids
+        return grid
+
+
+@dataclass(frozen=True)
+class Bitext:
+    """Aligned token arrays: a whole corpus, or one batch of it."""
+
+    source: Tokens
+    target: Tokens
+
+    @classmethod
+    def load(cls, stem: Path) -> "Bitext":
+        return cls(Tokens.load(Path(f"{stem}.source")), Tokens.load(Path(f"{stem}.target")))
+
+    def save(self, stem: Path) -> None:
+        self.source.save(Path(f"{stem}.source"))
+        self.target.save(Path(f"{stem}.target"))
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def take(self, rows: Ints) -> "Bitext":
+        return Bitext(self.source.take(rows), self.target.take(rows))
+
+    def rows_within(self, max_tokens: int) -> Ints:
+        return np.flatnonzero(np.maximum(self.source.lengths, self.target.lengths) <= max_tokens)
+
+    def batches(self, rows: Ints, tokens: int, sentences: int | None, rng: np.random.Generator) -> list[Ints]:
+        """`rows` in shuffled batches of roughly like length. Their number does not depend on `rng`."""
+        source, target = self.source.lengths[rows], self.target.lengths[rows]
+        order = np.argsort(np.maximum(source, target) * rng.uniform(0.8, 1.25, len(rows)))
+        load = np.cumsum(np.ones_like(order) if sentences else (source + target)[order])
+        count = -(-len(rows) // sentences) if sentences else -(-int(target.sum()) // tokens)
+        count = min(count, len(rows))
+        cuts = np.searchsorted(load, load[-1] * np.arange(1, count) / count, side="right")
+        # No batch may be empty, even where one sentence outweighs a batch.
+        slack = np.maximum.accumulate(np.clip(cuts - np.arange(1, count), 0, len(rows) - count))
+        groups = np.split(rows[order], slack + np.arange(1, count))
+        return [groups[index] for index in rng.permutation(count)]

@@ -1,0 +1,50 @@
+"""What the shared translator needs from a training engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from harness.core.context import Context
+from harness.core.data import Pairs
+from systems.translation.options import TranslatorOptions
+
+
+class Translation(NamedTuple):
+    text: str
+    cut: bool
+    """Whether decoding stopped at the length limit."""
+
+
+class Engine(ABC):
+    def __init__(self, options: TranslatorOptions, context: Context) -> None:
+        assert context.target is not None
+        self.options, self.context = options, context
+        self.source, self.target = context.source, context.target
+
+    def check(self, train: Sequence[Pairs]) -> None:  # noqa: B027 (optional)
+        """Raise `HarnessError` if training cannot work."""
+
+    @abstractmethod
+    def train(self, train: Sequence[Pairs], dev: Pairs) -> None:
+        """Train, carrying on from a checkpoint if there is one, and save to the model folder."""
+
+    @abstractmethod
+    def lengths(self, lines: Sequence[str]) -> list[int]:
+        """The number of tokens in each source line."""
+
+    @abstractmethod
+    def translate(self, lines: Sequence[str], no_repeat: int) -> list[Translation]:
+        """Translate lines within `max_tokens`. No run of `no_repeat` tokens comes twice, unless it is 0."""
+
+    def output_limit(self, source_tokens: int) -> int:
+        """Far more than a translation needs, yet little enough that a loop ends early."""
+        return min(self.options.max_tokens, 3 * source_tokens + 20)
+
+    def batches(self, lengths: Sequence[int], tokens: int) -> list[list[int]]:
+        """Line numbers in groups of like length, each with about `tokens` source tokens."""
+        groups: list[list[int]] = []
+        for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+            if not groups or (len(groups[-1]) + 1) * lengths[groups[-1][0]] > tokens:
+                groups.append([])
+            groups[-1].append(index)
+        return groups

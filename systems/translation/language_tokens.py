@@ -1,0 +1,103 @@
+"""The tokens by which NLLB, mBART-50 and M2M-100 are told a language."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from harness.core.errors import HarnessError, suggest
+from harness.core.languages import base_language, usual_script
+
+_FAMILIES = {  # What a family's tokens look like, and how to name a new one.
+    r"([a-z]{3})_[A-Z][a-z]{3}": "{}_Zyyy",  # NLLB
+    r"([a-z]{2})_[A-Z]{2}": "{}_XX",  # mBART-50
+    r"__([a-z]{2,3})__": "__{}__",  # M2M-100
+}
+_THREE_LETTERS = dict(
+    pair.split(":")
+    for pair in [
+        "ar:arb",
+        "as:asm",
+        "az:azj",
+        "bn:ben",
+        "bodo:brx",
+        "cs:ces",
+        "de:deu",
+        "en:eng",
+        "es:spa",
+        "et:est",
+        "fr:fra",
+        "gu:guj",
+        "ha:hau",
+        "hi:hin",
+        "is:isl",
+        "it:ita",
+        "ja:jpn",
+        "kn:kan",
+        "ko:kor",
+        "ml:mal",
+        "mr:mar",
+        "my:mya",
+        "ne:npi",
+        "or:ory",
+        "pa:pan",
+        "pt:por",
+        "ru:rus",
+        "si:sin",
+        "sw:swh",
+        "ta:tam",
+        "te:tel",
+        "tr:tur",
+        "uk:ukr",
+        "ur:urd",
+        "zh:zho",
+    ]
+)
+
+
+def parse_codes(text: str) -> dict[str, str]:
+    pairs = [item.strip().partition(":") for item in text.split(",") if item.strip()]
+    if not all(language and code for language, _, code in pairs):
+        raise HarnessError(f"language_codes must look like as:bn_IN,mni:bn_IN, not '{text}'.")
+    return {language: code for language, _, code in pairs}
+
+
+def language_tokens(
+    languages: Iterable[str], special: Collection[str], stand_ins: Mapping[str, str], add: bool
+) -> dict[str, str]:
+    """Each language's token; none for a model that has no language tokens. New ones are not in `special`."""
+    for pattern, new in _FAMILIES.items():
+        if own := {token: match[1] for token in special if (match := re.fullmatch(pattern, token))}:
+            return {
+                language: _token(language, own, stand_ins, new if add else None) for language in languages
+            }
+    if stand_ins:
+        raise HarnessError("This model has no language tokens, so language_codes cannot apply.")
+    return {}
+
+
+def _token(language: str, own: Mapping[str, str], stand_ins: Mapping[str, str], new: str | None) -> str:
+    code = stand_ins.get(language, language)
+    if exact := [token for token in (code, code.replace("-", "_"), f"__{code}__") if token in own]:
+        return exact[0]
+    if language in stand_ins:
+        raise HarnessError(f"The model has no language code '{code}'. {suggest(code, own)}")
+    base = base_language(language)
+    same = [token for token, name in own.items() if name in (base, _THREE_LETTERS.get(base))]
+    # mni-Mtei is not mni_Beng: a stated script must be the token's own.
+    if stated := re.search(r"[-_]([A-Z][a-z]{3})$", language):
+        same = [
+            t
+            for t in same
+            if t.endswith(stated[1]) or usual_script(language) == usual_script(base) is not None
+        ]
+    if len(same) == 1:
+        return same[0]
+    if same:
+        raise HarnessError(
+            f"'{language}' could be {' or '.join(same)}. Choose: --set language_codes={language}:{same[0]}"
+        )
+    if new:
+        return new.format(language)
+    raise HarnessError(
+        f"The model has no token for '{language}', so it would read or write the wrong language. Name a stand-in "
+        f"with --set language_codes={language}:CODE, or add a token with --set add_languages=true."
+    )

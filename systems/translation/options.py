@@ -1,0 +1,66 @@
+"""The options of every translation system, and the values that suit a corpus, an engine or a paper."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from systems.neural.options import TrainingOptions
+
+
+class TranslatorOptions(TrainingOptions):
+    engine: Literal["torch", "fairseq"] = "torch"
+    """What trains a model from scratch."""
+    preset: Literal["word-noise", "end-sentence"] | None = None
+    """A paper's architecture, schedule and preprocessing."""
+    subwords: Literal["bpe", "unigram", "moses-bpe"] = "bpe"
+    """SentencePiece's two models, or NFKC, Moses tokenising, truecasing and subword-nmt."""
+    vocab_size: int = Field(4000, gt=0)
+    """A ceiling on the joint vocabulary; for moses-bpe, on the merges."""
+    max_tokens: int = Field(256, ge=8, le=1024)
+    """Longer training pairs are dropped, longer inputs split, longer outputs cut. All are counted."""
+    width: int = Field(192, ge=4, multiple_of=2)
+    """Size of embeddings and states."""
+    heads: int = Field(4, gt=0)
+    """Attention heads."""
+    feed_forward: int = Field(512, gt=0)
+    """Size of the feed-forward layers."""
+    encoder_layers: int = Field(3, gt=0)
+    """Depth of the encoder."""
+    decoder_layers: int = Field(2, gt=0)
+    """Depth of the decoder."""
+    dropout: float = Field(0.3, ge=0, lt=1)
+    """Dropout on embeddings and on each sublayer's output."""
+    attention_dropout: float = Field(0.0, ge=0, lt=1)
+    """Dropout on attention weights."""
+    subword_sampling: float = Field(0.1, ge=0, lt=1)
+    """Chance that a training token is split in two."""
+    noise_ramp_epochs: int = Field(20, ge=0)
+    """Epochs over which dropout and subword_sampling grow from zero."""
+    beam: int = Field(5, gt=0)
+    """Beam size; 1 is greedy."""
+    length_penalty: float = Field(1.0, ge=0)
+    """Hypotheses are ranked by log-probability over length to this power."""
+    decoder: Literal["auto", "ctranslate2", "torch"] = "auto"
+    """What translates with the torch engine's model. auto is CTranslate2 on a CPU."""
+    pretrained: str | None = None
+    """A transformers sequence-to-sequence model to fine-tune: a hub name or a folder."""
+    lora_rank: int = Field(0, ge=0)
+    """With pretrained: train LoRA adapters of this rank, not all weights."""
+    language_codes: str = ""
+    """With pretrained: the model's code for a task language, as in as:bn_IN,mni:bn_IN."""
+    add_languages: bool = False
+    """With pretrained: add a token for each language that the model lacks."""
+    fairseq_env: str | None = None
+    """The environment that holds fairseq. By default, the one from `make fairseq`."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        if self.pretrained and (self.engine == "fairseq" or self.preset):
+            raise ValueError(
+                "pretrained brings its own model, so it cannot go with engine=fairseq or a preset"
+            )
+        if not self.pretrained and (self.lora_rank or self.language_codes or self.add_languages):
+            raise ValueError("lora_rank, language_codes and add_languages need pretrained=NAME_OR_FOLDER")
+        return self
