@@ -1,0 +1,55 @@
+"""The `harness` command: its list of commands, and the one place where errors become messages."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from harness.cli import boards, runs, submissions, systems, tasks
+from harness.cli.common import global_options
+from harness.core.errors import HarnessError, UsageError
+
+app = typer.Typer(
+    help="Train, score, rank and submit systems for low-resource shared tasks.\n\nStart with: harness run baseline",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+app.callback()(global_options)
+_COMMANDS = {
+    "Train": (runs.run, runs.resume, runs.predict, runs.sweep, systems.systems),
+    "Send and receive": (
+        submissions.score,
+        submissions.validate,
+        submissions.pack,
+        submissions.submit,
+        submissions.rescore,
+    ),
+    "Look at results": (
+        boards.leaderboard,
+        boards.show,
+        boards.compare,
+        boards.sql,
+        boards.report,
+        boards.withdraw,
+        boards.restore,
+    ),
+}
+for _panel, _commands in _COMMANDS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.add_typer(tasks.app, name="task", rich_help_panel="Train")
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    try:
+        app(prog_name="harness")
+    except (HarnessError, OSError) as error:
+        from harness.cli.terminal import printable
+
+        notes = getattr(error, "__notes__", [])
+        typer.echo(printable("\n".join([f"Error: {error}", *notes])), err=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

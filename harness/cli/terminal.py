@@ -1,0 +1,127 @@
+"""The two consoles, tables, and progress. No text is ever read as markup."""
+
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from datetime import timedelta
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from harness.core.progress import Progress
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_LOG_SECONDS = 30
+_UNWRAPPED = 1_000
+
+_errors = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+
+def printable(text: object) -> str:
+    """Text without the control characters by which a name could drive the terminal."""
+    return _CONTROL.sub("\ufffd", str(text))
+
+
+def _output() -> Console:
+    return Console(
+        markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else _UNWRAPPED
+    )
+
+
+def say(text: str | Text = "", style: str = "", wrap: bool = False) -> None:
+    """To standard output. Unless `wrap`, long lines are left whole, so that paths can be copied."""
+    _output().print(text if isinstance(text, Text) else Text(printable(text), style), soft_wrap=not wrap)
+
+
+def tell(text: str, style: str = "") -> None:
+    """To standard error."""
+    _errors.print(Text(printable(text), style), soft_wrap=True)
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1, rules: Iterable[int] = ()
+) -> None:
+    """The first `labels` columns hold words, and fold. A rule is drawn above each row in `rules`."""
+    grid = Table(
+        box=box.HORIZONTALS,
+        show_edge=False,
+        pad_edge=False,
+        padding=0,
+        header_style="bold",
+        border_style="dim",
+    )
+    for column, title in enumerate(header):
+        words = column < labels
+        grid.add_column(
+            Text(printable(title)), justify="left" if words else "right", no_wrap=not words, overflow="fold"
+        )
+    above = set(rules)
+    for index, row in enumerate(rows):
+        cells = (
+            cell if isinstance(cell, Text) else Text("" if cell is None else printable(cell)) for cell in row
+        )
+        grid.add_row(*cells, end_section=index + 1 in above)
+    console = _output()
+    if console.measure(grid).maximum + len(header) < console.width:
+        grid.padding = (0, 1, 0, 0)
+    console.print(grid)
+
+
+class _Timed(Progress):
+    """Works out the time left. This one writes a plain line now and then, for logs."""
+
+    def __init__(self) -> None:
+        self._activity, self._origin, self._logged = "", (0.0, 0.0), 0.0
+
+    def update(self, activity: str, fraction: float | None = None, detail: str = "") -> None:
+        now, fresh = time.monotonic(), activity != self._activity
+        if fresh or fraction is None or not self._origin[1] or fraction < self._origin[1]:
+            self._activity, self._origin = activity, (now, fraction or 0.0)
+        if fraction is not None and (gained := fraction - self._origin[1]) > 0:
+            left = timedelta(seconds=round((now - self._origin[0]) * (1 - fraction) / gained))
+            detail = f"{detail}, {left} left".removeprefix(", ")
+        self._show(activity, fraction, detail, fresh)
+
+    def _show(self, activity: str, fraction: float | None, detail: str, fresh: bool) -> None:
+        if fresh or time.monotonic() - self._logged > _LOG_SECONDS:
+            self._logged = time.monotonic()
+            tell(activity if fraction is None else f"{activity} {fraction:.0%} {detail}")
+
+
+class _Bar(_Timed):
+    def __init__(self) -> None:
+        from rich import progress
+
+        super().__init__()
+        text = (
+            progress.TextColumn(f"{{task.fields[{name}]}}", markup=False) for name in ("activity", "detail")
+        )
+        columns = (progress.SpinnerColumn(), next(text), progress.BarColumn(bar_width=16), next(text))
+        self.display = progress.Progress(*columns, console=_errors, transient=True, refresh_per_second=4)
+        self._task = self.display.add_task("", total=1, activity="Starting", detail="")
+
+    def _show(self, activity: str, fraction: float | None, detail: str, fresh: bool) -> None:
+        completed = min(fraction or 0.0, 0.999)  # rich stops the spinner for good at 1.
+        self.display.update(
+            self._task, completed=completed, activity=printable(activity), detail=printable(detail)
+        )
+
+
+@contextmanager
+def working() -> Iterator[Progress]:
+    """Show progress. Whatever a plugin prints meanwhile goes to standard error, away from the results."""
+    try:
+        with redirect_stdout(sys.stderr):
+            if _errors.is_terminal:
+                bar = _Bar()
+                with bar.display:
+                    yield bar
+            else:
+                yield _Timed()
+    except KeyboardInterrupt as interrupt:
+        tell(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]))
+        sys.exit(1)

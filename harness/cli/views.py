@@ -1,0 +1,181 @@
+"""How runs, boards and problems look in a terminal."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from harness.cli.terminal import printable, say, table
+from harness.core.record import DEV, Record
+from harness.core.workspace import Workspace
+from harness.metrics import METRICS
+from harness.metrics.classification import Confusion, per_class
+from leaderboard import tables
+from leaderboard.board import Board
+
+if TYPE_CHECKING:
+    from harness.runner.analysis import Details
+    from leaderboard.comparison import Difference, Marked
+    from submissions.base import Problem
+
+_WARNINGS_OF_A_KIND = 5
+
+
+def board(shown: tables.Table) -> None:
+    say(shown.title, "bold")
+    rows = [[Text(printable(cell.text), "bold" if cell.best else "") for cell in row] for row in shown.rows]
+    table(shown.header, rows, shown.labels, shown.rules)
+    say(shown.note, "dim")
+
+
+def scores(titles: Sequence[str], rows: Sequence[tuple[Sequence[object], Mapping[str, float]]]) -> None:
+    """A table of words, then a column for each metric."""
+    keys = [key for key in METRICS if any(key in own for _, own in rows)]
+    cells = [[*words, *(f"{own[key]:.2f}" if key in own else "" for key in keys)] for words, own in rows]
+    table([*titles, *(METRICS[key].label for key in keys)], cells, len(titles))
+
+
+def outcome(record: Record, workspace: Workspace, boards: Sequence[Board]) -> None:
+    """A run's scores, its place on each board, and its submission files."""
+    say(
+        f"{record.id}: {record.name} on {record.task}, {record.status}{', withdrawn' * record.withdrawn}",
+        "bold",
+    )
+    if record.error:
+        say(record.error, "red")
+    places = {
+        own.test: f"{tables.rank_text(row.rank)} of {len(own.rows)}"
+        for own in boards
+        for row in own.rows
+        if any(run.id == record.id for run in row.runs)
+    }
+    if record.tests:
+        rows = [
+            ((name, places.get(name, "" if r.scores else "no references")), r.scores)
+            for name, r in record.tests.items()
+        ]
+        scores(["Test", "Rank"], rows)
+    for name, result in record.tests.items():
+        if result.overlap:
+            say(f"Train-test overlap in {name}: {result.overlap:,} of {result.segments:,} sources")
+    for name, result in record.tests.items():
+        say(f"Submission for {name}: {workspace.run(record.id).path / result.submission}")
+
+
+def particulars(record: Record, spelling: Mapping[str, Mapping[str, float]]) -> None:
+    """The rest of `harness show`."""
+    for name, result in record.tests.items():
+        if result.confusion:
+            _classes(name, result.confusion)
+        if spelling.get(name):
+            say(f"Unicode spelling costs {name}: {_cost(spelling[name])}")
+    sections: dict[str, Mapping[str, object]] = {
+        "Run": {
+            key: getattr(record, key)
+            for key in ("system", "team", "role", "seed", "device", "created", "code_hash")
+        },
+        "Options": record.options,
+        "Statistics": {key: value for key, value in record.stats.items() if key != "curve"},
+        "Seconds": record.steps,
+        "Signatures": {
+            key: value for result in record.tests.values() for key, value in result.signatures.items()
+        },
+        "Data": record.data_hashes,
+        "Versions": record.versions,
+    }
+    for title, values in sections.items():
+        items = [
+            f"{k}={round(v, 6) if isinstance(v, float) else v}"
+            for k, v in values.items()
+            if v not in (None, "")
+        ]
+        if items:
+            say(f"\n{title}", "bold")
+            say(("\n" if title == "Signatures" else "  ").join(items), wrap=True)
+
+
+def _classes(name: str, confusion: Confusion) -> None:
+    classes = per_class(confusion)
+    say(f"\n{name}: by class", "bold")
+    rows = [[c.label, f"{c.precision:.1f}", f"{c.recall:.1f}", f"{c.f1:.1f}", c.support] for c in classes]
+    table(["Class", "Precision", "Recall", "F1", "Rows"], rows)
+    say(f"\n{name}: confusion matrix (rows are true, columns predicted)", "bold")
+    labels = [c.label for c in classes]
+    counts = [
+        [f"{n}. {true}", *(confusion.get(true, {}).get(said, 0) for said in labels)]
+        for n, true in enumerate(labels, 1)
+    ]
+    table(["", *(str(n) for n in range(1, len(labels) + 1))], counts)
+
+
+def _cost(gains: Mapping[str, float]) -> str:
+    return ", ".join(f"{gain:.2f} {METRICS[key].label}" for key, gain in gains.items())
+
+
+def comparison(name: str, differences: Mapping[str, "Difference"], details: "Details | None") -> None:
+    say(f"\n{name}", "bold")
+    rows = [
+        [METRICS[key].label, *(f"{score:.2f}" for score in d.scores), f"{d.delta:+.2f}", f"{d.p:.3f}"]
+        for key, d in differences.items()
+    ]
+    table(["Metric", "A", "B", "A − B", "p"], rows)
+    if details is None:
+        return
+    say(f"\n{details.metric.label} by source length", "bold")
+    bands = [
+        [band.words, band.segments, *(f"{score:.2f}" for score in band.scores)] for band in details.lengths
+    ]
+    table(["Words", "Segments", "A", "B"], bands)
+    for side, gains in zip("AB", details.spelling, strict=True):
+        if gains:
+            say(f"Unicode spelling costs {side}: {_cost(gains)}")
+    for side, examples in zip("AB", details.wins, strict=True):
+        for example in examples:
+            say(
+                f"\n{side} leads by {example.lead:.1f} {details.metric.label} on segment {example.line}",
+                "bold",
+            )
+            say(f"Source     {example.source}\nReference  {example.reference}", "dim")
+            for label, output in zip("AB", example.outputs, strict=True):
+                say(Text(f"{label:<11}") + _marked(output))
+
+
+def _marked(stretches: "Marked") -> Text:
+    """Brackets as well as colour, so that the marks survive a pipe."""
+    return Text(" ").join(
+        Text(printable(f"[{text}]" if own else text), "cyan" * own) for text, own in stretches
+    )
+
+
+def problem_lines(problems: Sequence["Problem"], every: bool) -> list[tuple[str, str]]:
+    """(text, style) for each problem. Unless `every`, only a file's first few of each kind."""
+    lines, seen = [], Counter[tuple[str, str]]()
+    for problem in problems:
+        seen[problem.file, problem.code] += 1
+        if every or seen[problem.file, problem.code] <= _WARNINGS_OF_A_KIND:
+            lines.append(
+                (
+                    f"{problem.level}: {problem} ({problem.code})",
+                    "red" if problem.level == "error" else "yellow",
+                )
+            )
+    for (file, code), count in seen.items():
+        if not every and count > _WARNINGS_OF_A_KIND:
+            lines.append(
+                (f"{file}: {count - _WARNINGS_OF_A_KIND:,} more ({code}); harness validate lists all.", "dim")
+            )
+    return lines
+
+
+def sweep(records: Sequence[Record], axes: Sequence[str]) -> None:
+    """Development scores, since that is where systems are chosen."""
+    rows = [
+        (
+            (run.id, run.seed, *map(run.options.get, axes), run.status),
+            run.tests[DEV].scores if DEV in run.tests else {},
+        )
+        for run in records
+    ]
+    say("Scores on dev", "bold")
+    scores(["Run", "Seed", *axes, "Status"], rows)

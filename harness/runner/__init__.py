@@ -1,0 +1,1 @@
+"""The steps of a run: check, train, predict, write, read back, score, record, store."""

@@ -1,0 +1,104 @@
+"""Looking into stored runs: what `compare`, `show` and `report` need beyond the database."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.core.errors import HarnessError
+from harness.core.record import Record
+from harness.core.workspace import Workspace
+from harness.metrics import METRICS, Metric, scoring
+from harness.runner.results import Scoring, Slot
+from harness.runner.tasks import kept_task
+from leaderboard import comparison
+from leaderboard.board import Board
+from leaderboard.comparison import Difference, LengthBand, Marked
+from leaderboard.report import Texts
+
+
+@dataclass(frozen=True)
+class Example:
+    line: int
+    lead: float
+    source: str
+    reference: str
+    outputs: tuple[Marked, Marked]
+
+
+@dataclass(frozen=True)
+class Details:
+    metric: Metric
+    lengths: list[LengthBand]
+    wins: tuple[list[Example], list[Example]]
+    spelling: tuple[dict[str, float], dict[str, float]]
+
+
+def differences(
+    first: Record, second: Record, workspace: Workspace, test: str | None
+) -> dict[str, dict[str, Difference]]:
+    """First less second, wherever both were scored on the same test set in the same way."""
+    found: dict[str, dict[str, Difference]] = {}
+    for name, left in first.tests.items():
+        right = second.tests.get(name)
+        if right is None or right.test_hash != left.test_hash or test not in (None, name):
+            continue
+        if keys := [
+            key for key, signature in left.signatures.items() if right.signatures.get(key) == signature
+        ]:
+            a, b = (comparison.load_statistics(workspace.run(r.id), r.tests[name]) for r in (first, second))
+            found[name] = {key: comparison.difference(key, a[key], b[key]) for key in keys}
+    if not found:
+        raise HarnessError(
+            f"{first.id} and {second.id} have no scores on the same {f'test set {test!r}' if test else 'test set'}. "
+            "If references or settings have changed, run: harness rescore --task TASK"
+        )
+    return found
+
+
+def details(
+    first: Record, second: Record, workspace: Workspace, name: str, key: str, examples: int
+) -> Details:
+    slots, metric = [Slot(workspace, run, name) for run in (first, second)], METRICS[key]
+    test = workspace.test_set(slots[0].result)
+    sources, lines = test.scored(test.sources), test.scored([str(n + 1) for n in range(len(test.sources))])
+    outputs = [test.scored(slot.read(workspace.test_set(slot.result))) for slot in slots]
+    settings = Scoring.of(kept_task(slots[0].folder)).settings
+    a, b = (own.statistics[key] for own in scoring.score(outputs, test.references, [metric], settings))
+    leads = comparison.leads(metric, a, b)
+
+    def wins(sign: int) -> list[Example]:
+        best = [i for i in np.argsort(-sign * leads, kind="stable")[:examples] if sign * leads[i] > 0]
+        return [
+            Example(
+                int(lines[i]),
+                abs(leads[i]),
+                sources[i],
+                test.references[0][i],
+                comparison.marked(outputs[0][i], outputs[1][i]),
+            )
+            for i in best
+        ]
+
+    costs = [spelling_cost(slot.record, name, workspace) for slot in slots]
+    return Details(
+        metric, comparison.by_length(metric, sources, a, b), (wins(1), wins(-1)), (costs[0], costs[1])
+    )
+
+
+def spelling_cost(record: Record, name: str, workspace: Workspace) -> dict[str, float]:
+    """Empty where it cannot be known, or does not apply."""
+    slot = Slot(workspace, record, name)
+    if not (record.target and slot.result.scores and workspace.has_test_set(slot.result)):
+        return {}
+    test = workspace.test_set(slot.result)
+    return scoring.spelling_cost(
+        test.scored(slot.read(test)), test.references, Scoring.of(kept_task(slot.folder)).settings
+    )
+
+
+def board_texts(board: Board, workspace: Workspace, references: bool) -> Texts:
+    slots = [Slot(workspace, row.first, board.test) for row in board.rows]
+    tests = {slot.result.test_set: slot.result for slot in slots}
+    loaded = {key: workspace.test_set(result) for key, result in tests.items()}
+    outputs = [(test := loaded[slot.result.test_set]).scored(slot.read(test)) for slot in slots]
+    return Texts(test.scored(test.sources), outputs, test.references if references else [])

@@ -1,0 +1,141 @@
+"""`harness task new`: the text of a task file, from the user's files."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.core import tables
+from harness.core.errors import FileError, UsageError
+from harness.core.files import write_text
+from harness.core.languages import NAMES
+from harness.core.lines import require_file
+from harness.core.task import LABEL, load_task
+from harness.runner.material import load_material
+from submissions.formats import format_of
+
+_ADVICE = """\
+# Optional settings, with their defaults:
+# rank_by = "{rank_by}"
+"""
+_TRANSLATION_ADVICE = """\
+# tokenize = "13a"      # BLEU's tokeniser: 13a, intl, char, zh or none
+# normalize = "none"    # or nfc: score with one Unicode spelling
+"""
+_COMMENTS = {
+    "train": "# Training data. Two languages are aligned pairs; one is monolingual text.",
+    "dev": "# Development data, for early stopping and for choosing between systems.",
+    "test": "# A test set. Without references, a submission is written but not scored.",
+}
+
+
+@dataclass(frozen=True)
+class Draft:
+    name: str
+    source: str
+    target: str | None
+    related: str | None
+    corpora: Mapping[str, Sequence[str]]
+    """For train, dev and test: corpora, each as `FILE` or `FILE,FILE`, where a file may be `LANG=FILE`."""
+    columns: Mapping[str, str]
+    ask_column: Callable[[str, Path], str]
+
+    @property
+    def keys(self) -> list[str]:
+        return [self.source, self.target or LABEL, *filter(None, [self.related])]
+
+
+def write_task(draft: Draft, path: Path) -> None:
+    """The file appears only if all that it names can be read."""
+    if path.exists():
+        raise FileError(path, "it exists already. Choose another name with -o.")
+    trial = path.with_name(f".{path.name}")
+    try:
+        write_text(trial, _text(draft, path.resolve().parent))
+        load_material(load_task(trial))
+        trial.replace(path)
+    finally:
+        trial.unlink(missing_ok=True)
+
+
+def _text(draft: Draft, home: Path) -> str:
+    kind = "translation" if draft.target else "classification"
+    head = {
+        "name": draft.name,
+        "kind": kind,
+        "source": draft.source,
+        "target": draft.target,
+        "related": draft.related,
+    }
+    advice = _ADVICE.format(rank_by="chrf" if draft.target else "accuracy") + _TRANSLATION_ADVICE * bool(
+        draft.target
+    )
+    blocks = ["# Paths are relative to this file.\n" + _assignments(head), advice]
+    for part, corpora in draft.corpora.items():
+        names: list[str] = []
+        for corpus in corpora:
+            values = _corpus(draft, corpus, home, is_test=part == "test")
+            name = Path(str(next(iter(values.values())))).name.split(".")[0]
+            names.append(name if name not in (*names, "dev", "") else f"{name}{len(names) + 1}")
+            header = f"[test.{_key(names[-1])}]" if part == "test" else f"[[{part}]]"
+            blocks.append(f"{_COMMENTS[part]}\n" * (len(names) == 1) + f"{header}\n{_assignments(values)}")
+        if part == "dev" and not corpora:
+            blocks.append("# There is no [[dev]], so a slice of the training data is held out.\n")
+    return "\n".join(blocks)
+
+
+def _corpus(draft: Draft, corpus: str, home: Path, is_test: bool) -> dict[str, object]:
+    values: dict[str, object] = {}
+    items = [corpus] if Path(corpus).exists() else corpus.split(",")
+    for position, item in enumerate(items):
+        key, _, rest = item.partition("=")
+        path = Path(rest if key in draft.keys and rest else item)
+        require_file(path)
+        relative = os.path.relpath(path.resolve(), home)
+        if tables.suffix_of(path) in tables.SUFFIXES or format_of(path) == "xml":
+            return {"file": relative, **_columns(draft, path, is_test)}
+        if not (key in draft.keys and rest):
+            stated = [suffix[1:] for suffix in path.suffixes if suffix[1:] in draft.keys]
+            if not stated and len(items) == 1 and not is_test:
+                raise UsageError(f"Say which language {path} is in, as in {draft.source}={path}")
+            key = stated[-1] if stated else draft.keys[min(position, 1)]
+        if key in values:
+            raise UsageError(f"Two files of '{corpus}' are in {key}. Say which is which, as in {key}=FILE.")
+        values[key] = relative
+    return values
+
+
+def _columns(draft: Draft, path: Path, is_test: bool) -> dict[str, object]:
+    if format_of(path) == "xml" or (format_of(path) == "jsonl" and tables.has_column(path, "tgt_lang")):
+        return {}
+    found: dict[str, object] = {}
+    for key in draft.keys[: 2 if is_test else 3]:
+        given = draft.columns.get(key, "")
+        usual = [key, NAMES.get(key, key), *["text"] * (key == draft.source and not draft.target)]
+        options: list[str | int] = (
+            [int(given)] if given.isdecimal() else [given, *usual] if given else [*usual]
+        )
+        if (column := next((name for name in options if tables.has_column(path, name)), None)) and len(
+            found
+        ) < 2:
+            found[key] = column
+    for key in draft.keys[: 1 if is_test else 2]:
+        if key not in found and len(found) < 2:
+            answer = draft.ask_column(key, path)
+            found[key] = int(answer) if answer.isdecimal() else answer
+    return found
+
+
+def _assignments(values: Mapping[str, object]) -> str:
+    return "".join(
+        f"{_key(k)} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in values.items() if v is not None
+    )
+
+
+def _key(text: str) -> str:
+    return (
+        text
+        if text.isascii() and text.replace("-", "_").isidentifier()
+        else json.dumps(text, ensure_ascii=False)
+    )

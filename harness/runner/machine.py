@@ -1,0 +1,31 @@
+"""What a run is told, and records, about the machine."""
+
+import ctypes
+import os
+import platform
+from importlib.metadata import version
+
+_PACKAGES = ("harness", "torch", "transformers", "sentencepiece", "ctranslate2", "sacrebleu", "nltk", "numpy")
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+
+
+def pick_device(wanted: str) -> str:
+    """`auto` asks the driver, since importing torch takes seconds and many systems never need it."""
+    if wanted != "auto":
+        return wanted
+    try:
+        driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+    except OSError:
+        return "cpu"
+    found = driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value
+    return "cuda" if found and not version("torch").endswith("+cpu") else "cpu"
+
+
+def torchrun_place() -> tuple[int, int]:
+    """This process's rank, and the number of processes."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        return 0, 1
+    return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
