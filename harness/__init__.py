@@ -9,11 +9,21 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from harness.core.context import Context
-    from harness.core.data import Labelled, Pairs, Text, TrainingData
+    from harness.core.data import Corpora, Labelled, Pairs, Text, TrainingData
     from harness.core.errors import HarnessError
     from harness.core.system import Options, System
 
-__all__ = ["Context", "HarnessError", "Labelled", "Options", "Pairs", "System", "Text", "TrainingData"]
+__all__ = [
+    "Context",
+    "Corpora",
+    "HarnessError",
+    "Labelled",
+    "Options",
+    "Pairs",
+    "System",
+    "Text",
+    "TrainingData",
+]
 
 
 def __getattr__(name: str) -> object:

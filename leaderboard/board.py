@@ -134,7 +134,8 @@ def _fields(runs: list[Record], selection: Selection) -> list[_Field]:
         and (run.role or "").startswith(selection.role or "")
     ]
     fields: list[_Field] = []
-    for run, test in ((run, test) for run in runs for test, result in run.tests.items() if result.scores):
+    scored = [(run, test) for run in runs for test, result in run.tests.items() if result.scores]
+    for run, test in scored:
         group = next((group for group in fields if group.admits(run, test)), None)
         if group is None:
             fields.append(group := _Field(run.task, test, run.tests[test].test_hash))
@@ -153,8 +154,9 @@ def _fields(runs: list[Record], selection: Selection) -> list[_Field]:
 
 
 def _statistics(connection: Connection, group: _Field) -> dict[tuple[str, str], bytes]:
-    # The hash is ours and hexadecimal. Binding it would import pyarrow, doubling the command's time.
-    query = f"SELECT run, metric, statistics, test FROM store.scores WHERE test_hash = '{int(group.test_hash, 16):016x}'"
+    # Going through `int` makes the hash safe to quote. Binding a parameter costs slow imports.
+    literal = f"'{int(group.test_hash, 16):016x}'"
+    query = f"SELECT run, metric, statistics, test FROM store.scores WHERE test_hash = {literal}"
     return {
         (run, key): data
         for run, key, data, test in connection.execute(query).fetchall()

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -11,12 +12,13 @@ from harness.cli.common import global_options
 from harness.core.errors import HarnessError, UsageError
 
 app = typer.Typer(
-    help="Train, score, rank and submit systems for low-resource shared tasks.\n\nStart with: harness run baseline",
+    help="Train, score, rank and submit systems for low-resource shared tasks.\n\n"
+    "Start with: harness run baseline",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
 app.callback()(global_options)
-_COMMANDS = {
+_COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Train": (runs.run, runs.resume, runs.predict, runs.sweep, systems.systems),
     "Send and receive": (
         submissions.score,

@@ -49,7 +49,7 @@ def differences(
             found[name] = {key: comparison.difference(key, a[key], b[key]) for key in keys}
     if not found:
         raise HarnessError(
-            f"{first.id} and {second.id} have no scores on the same {f'test set {test!r}' if test else 'test set'}. "
+            f"{first.id} and {second.id} have no scores on the same test set. "
             "If references or settings have changed, run: harness rescore --task TASK"
         )
     return found

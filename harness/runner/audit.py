@@ -95,7 +95,7 @@ def _corpus_findings(
             yield Finding("script", place, message + " Are the columns swapped?" * swapped)
         spellings = spelling_counts("\n".join(_sample(sides[column.key])))
         if mixed := [f"{whole} ({a:,} and {b:,})" for (whole, _), (a, b) in spellings.items() if a and b]:
-            message = f"'{column.key}' writes letters both as one code point and as several: {', '.join(mixed[:4])}."
+            message = f"'{column.key}' mixes one-code-point and longer spellings: {', '.join(mixed[:4])}."
             yield Finding("spelling", place, message)
     if len(sides) == 2 and LABEL not in sides:
         yield from _alignment_findings(place, *sides.values())

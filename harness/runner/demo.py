@@ -95,7 +95,7 @@ as = "test.as"
 en = "test.en"
 
 [systems.baseline]
-max_steps = 250
+max_steps = 150
 """
 
 

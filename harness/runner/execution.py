@@ -150,7 +150,7 @@ def _execute(
         for name in (name for name, count in shared.items() if count):
             size = len(material.tests[name].sources)
             progress.warn(
-                f"Train-test overlap: {shared[name]:,} of the {size:,} sources of {name} are in the training data."
+                f"Train-test overlap: {shared[name]:,} of {size:,} sources in {name} are training sources."
             )
         execution = Execution(workspace, record, revive(plugin, record, workspace, progress))
         execution.train(material)

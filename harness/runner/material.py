@@ -134,7 +134,7 @@ def _labelled(test: TestSet, data: TrainingData) -> TestSet:
 
 
 def _hold_out(task: Task, train: list[Corpus], counts: Counter[str]) -> Corpus | None:
-    """Take a slice out of `train`, chosen by content alone. Pairs in the related language are a last resort."""
+    """Take a slice out of `train`, by content alone. The related language's pairs are a last resort."""
     for keys in ((task.source, task.answer), (task.related, task.answer), (task.source, task.related)):
         matching = {
             n: columns for n, part in enumerate(train) if (columns := part.columns()).keys() == set(keys)

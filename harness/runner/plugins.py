@@ -37,9 +37,11 @@ class Plugin:
         texts = [self.code] if self.code else []
         packages = {cls.__module__.split(".")[0] for cls in self.system.__mro__ if issubclass(cls, System)}
         for package in sorted(packages - {"harness", self.system.__module__ if self.code else ""}):
-            home = Path(inspect.getfile(sys.modules[package]))
-            files = sorted(home.parent.rglob("*.py")) if home.name == "__init__.py" else [home]
-            texts += [path.read_bytes() for path in files]
+            module = sys.modules[package]
+            files = sorted(
+                path for home in getattr(module, "__path__", ()) for path in Path(home).rglob("*.py")
+            )
+            texts += [path.read_bytes() for path in files or [Path(inspect.getfile(module))]]
         return digest(self.system.__name__, [text.hex() for text in texts])
 
 

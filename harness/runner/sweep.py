@@ -1,4 +1,4 @@
-"""Many runs. All are checked first; then each is carried out by a worker process that writes only its folder."""
+"""Many runs. All are checked first; then each gets a worker process that writes only its folder."""
 
 import os
 import subprocess

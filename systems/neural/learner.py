@@ -28,7 +28,7 @@ class Model(nn.Module):
 class Learner:
     def __init__(self, model: Model, options: TrainingOptions, device: torch.device, processes: int) -> None:
         self.model, self.options, self.processes = model.to(device), options, processes
-        self.weights = [weight for weight in model.parameters() if weight.requires_grad]
+        self.weights: list[Tensor] = [weight for weight in model.parameters() if weight.requires_grad]
         bf16 = uses_bf16(device, options.precision)
         self.autocast = torch.autocast(device.type, torch.bfloat16, enabled=bf16)
         self.optimizers = self._optimizers(torch.bfloat16 if bf16 else torch.float32)
@@ -107,6 +107,6 @@ class Learner:
             optimizer.load_state_dict(saved)
 
 
-def _copy(targets: list[Any], sources: list[Tensor]) -> None:
+def _copy(targets: list[Tensor], sources: list[Tensor]) -> None:
     for target, source in zip(targets, sources, strict=True):
         target.data.copy_(source)

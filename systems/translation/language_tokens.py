@@ -98,6 +98,7 @@ def _token(language: str, own: Mapping[str, str], stand_ins: Mapping[str, str], 
     if new:
         return new.format(language)
     raise HarnessError(
-        f"The model has no token for '{language}', so it would read or write the wrong language. Name a stand-in "
-        f"with --set language_codes={language}:CODE, or add a token with --set add_languages=true."
+        f"The model has no token for '{language}', so it would read or write the wrong language. "
+        f"Name a stand-in with --set language_codes={language}:CODE, "
+        "or add a token with --set add_languages=true."
     )

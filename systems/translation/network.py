@@ -190,7 +190,8 @@ class Network(Model):
         memory = self.encoder(embedded, source, None, drop)
         states = self.decoder(self._embed(previous, target), target, (memory, source), drop)
         logits = functional.linear(states, self.shared(self.outputs))
-        loss: Tensor = SmoothedCrossEntropy.apply(logits, self.output_index[labels], smoothing)
+        labels = self.output_index[labels]
+        loss: Tensor = SmoothedCrossEntropy.apply(logits, labels, smoothing)  # type: ignore[no-untyped-call]
         return loss
 
     def _embed(self, ids: Tensor, layout: Layout) -> Tensor:

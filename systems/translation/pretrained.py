@@ -100,7 +100,7 @@ class PretrainedEngine(Engine):
                 return {language: f"__{language}__" for language in languages}
             if tokens[related] == tokens[self.target]:
                 raise HarnessError(
-                    f"{self.target} and {related} are both targets, so they cannot share a token. Use add_languages=true."
+                    f"{self.target} and {related} are both targets, so each needs its own token."
                 )
         return tokens
 

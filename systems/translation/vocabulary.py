@@ -126,7 +126,7 @@ def _subword_nmt(lines: Sequence[str], merges: int) -> Tokenizer:
     codes = io.StringIO()
     with contextlib.redirect_stderr(io.StringIO()):
         learn_bpe(io.StringIO("\n".join(lines)), codes, merges)
-    pairs = [tuple(line.split(" ")) for line in codes.getvalue().split("\n")[1:-1]]
+    pairs = [line.partition(" ")[::2] for line in codes.getvalue().split("\n")[1:-1]]
     letters = [letter + end for letter in sorted(set().union(*lines) - {" "}) for end in ("", _WORD_END)]
     pieces = dict.fromkeys([*SPECIALS, *letters, *("".join(pair) for pair in pairs)])
     ids = {piece: index for index, piece in enumerate(pieces)}

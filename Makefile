@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint fairseq
+
+run: .venv/.installed
+	$(BIN)/harness run baseline
+
+test: .venv/.installed
+	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=4
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+fairseq: .fairseq/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]" \
+		--config-settings editable_mode=compat
+	touch $@
+
+# fairseq does not import on Python 3.11, so it gets an environment of its own.
+.fairseq/.installed:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba on PATH."; exit 1; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.fairseq" --channel conda-forge "fairseq=0.12.3" "pytorch=*=cpu*"
+	touch $@

@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import toy_task
+
+HEAVY = {"torch", "nltk", "transformers", "numba", "sacrebleu", "pyarrow"}
+
+
+def imported(*arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "harness", *arguments], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
+@pytest.mark.parametrize("command", ["--help", "leaderboard", "systems"])
+def test_quick_commands_load_nothing_heavy(cli, command):
+    cli("run", "copy", "--task", toy_task())
+    modules = imported(command)
+    assert "typer" in modules and not modules & HEAVY
+
+
+def test_the_workspace_option_may_come_before_the_command(cli):
+    cli("--workspace", "elsewhere", "run", "copy", "--task", toy_task())
+    assert len(cli.json("leaderboard", "--workspace", "elsewhere")) == 1
+    assert cli.json("leaderboard", "--workspace", "workspace") == []

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.metrics import METRICS, Settings, choose, resampling, scoring
+from harness.metrics.classification import confusion, per_class
+from tests.support import sentences, spoiled
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("abc")), min_size=1))
+def test_accuracy_and_macro_f1(rows):
+    said, true = zip(*rows, strict=True)
+    f1 = {c: 200 * rows.count((c, c)) / (said.count(c) + true.count(c)) for c in {*said, *true}}
+    (scored,) = scoring.score([said], [true], choose(None, "classification"), Settings("az"))
+    assert scored.scores["accuracy"] == pytest.approx(100 * np.mean([a == b for a, b in rows]))
+    assert scored.scores["macro-f1"] == pytest.approx(np.mean(list(f1.values())))
+    assert {c.label: c.f1 for c in per_class(confusion(said, true))} == pytest.approx(f1)
+
+
+def test_slices_and_workers_change_no_number(monkeypatch):
+    references = [sentences(700)]
+    job = (
+        [spoiled(references[0], 0.2), spoiled(references[0], 0.5)],
+        references,
+        choose(None, "translation"),
+        Settings("en"),
+    )
+    whole = scoring.score(*job)
+    monkeypatch.setattr(scoring, "_SLICE_CHARACTERS", 20_000)
+    for one, other in zip(whole, scoring.score(*job, parallel=True), strict=True):
+        assert all(np.array_equal(one.statistics[key], other.statistics[key]) for key in one.scores)
+
+
+def p_value(first, second):
+    metric = METRICS["accuracy"]
+    statistics = [np.column_stack([correct, np.ones(len(correct))]) for correct in (first, second)]
+    samples = resampling.resample([(metric, segments) for segments in statistics])
+    return resampling.p_values(np.array([metric.score(s.sum(0)) for s in statistics]), samples)[0, 1]
+
+
+def test_equally_good_systems_are_called_different_about_one_time_in_twenty():
+    rng = np.random.default_rng(0)
+    assert 2 <= sum(p_value(*rng.random((2, 200))) < 0.05 for _ in range(150)) <= 15
+
+
+def test_pairing_finds_a_small_steady_gain_and_a_copy_gets_one():
+    scores = np.random.default_rng(0).random(200)
+    assert (p_value(scores, scores), p_value(scores, scores + 0.001)) == (1, pytest.approx(1 / 1001))
+
+
+def test_the_interval_matches_the_binomial_one():
+    segments = np.column_stack([np.arange(400) % 2, np.ones(400)])
+    assert resampling.interval(resampling.resample([(METRICS["accuracy"], segments)])[0]) == pytest.approx(
+        (45.1, 54.9), abs=0.6
+    )

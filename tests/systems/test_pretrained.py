@@ -1,0 +1,144 @@
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import sentencepiece
+import torch
+import transformers
+
+from harness.core.errors import HarnessError
+from systems.translation.language_tokens import language_tokens
+from tests.support import lines_of, sentences, sets, toy_task, write
+
+QUICK = 'metrics = ["chrf"]'
+SHAPE = {
+    "d_model": 32,
+    "encoder_layers": 1,
+    "decoder_layers": 1,
+    "encoder_ffn_dim": 64,
+    "decoder_ffn_dim": 64,
+}
+SHAPE |= {
+    "encoder_attention_heads": 2,
+    "decoder_attention_heads": 2,
+    "decoder_start_token_id": 2,
+    "dropout": 0.0,
+}
+
+
+def tiny_model(family):
+    """Random weights, with the family's real architecture, tokenizer class and language codes."""
+    folder, trained = Path(family), io.BytesIO()
+    text = [line for own in sentences(200) for line in (own, own.upper())]
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(text), model_writer=trained, model_type="bpe", vocab_size=150, minloglevel=2
+    )
+    proto = write(folder / "sentencepiece.bpe.model", trained.getvalue())
+    if family == "m2m100":
+        model = sentencepiece.SentencePieceProcessor(str(proto))
+        pieces = ["<s>", "<pad>", "</s>", "<unk>", *map(model.id_to_piece, range(3, len(model)))]
+        vocabulary = write(folder / "vocab.json", json.dumps({piece: n for n, piece in enumerate(pieces)}))
+        tokenizer = transformers.M2M100Tokenizer(str(vocabulary), str(proto))
+    else:
+        kind = transformers.NllbTokenizer if family == "nllb" else transformers.MBart50Tokenizer
+        tokenizer = kind.from_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    size = max(*tokenizer.get_vocab().values(), *tokenizer.all_special_ids) + 1
+    config = (transformers.MBartConfig if family == "mbart50" else transformers.M2M100Config)(
+        vocab_size=size, scale_embedding=True, **SHAPE
+    )
+    torch.manual_seed(0)
+    transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def fine_tune(cli, model, source, **options):
+    options = {
+        "pretrained": model,
+        "max_steps": 100,
+        "max_epochs": "none",
+        "learning_rate": 0.02,
+        "beam": 2,
+        **options,
+    }
+    record = cli.json("run", "baseline", "--task", toy_task(source=source, extra=QUICK), *sets(**options))
+    return record, Path("workspace/runs", record["id"], "model")
+
+
+@pytest.mark.parametrize(
+    ("family", "expected"),
+    [
+        ("nllb", {"bn": "ben_Beng", "en": "eng_Latn"}),
+        ("mbart50", {"bn": "bn_IN", "en": "en_XX"}),
+        ("m2m100", {"bn": "__bn__", "en": "__en__"}),
+    ],
+)
+def test_each_family_learns_with_its_own_language_codes(cli, family, expected):
+    record, folder = fine_tune(cli, tiny_model(family), "bn")
+    assert json.loads((folder / "language_tokens.json").read_text()) == expected
+    assert record["stats"]["unknown_source_rate"] == 0
+    assert record["tests"]["dev"]["scores"]["chrf"] > 30
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
+    assert model.generation_config.forced_bos_token_id == tokenizer.convert_tokens_to_ids(expected["en"])
+
+
+@pytest.mark.parametrize("family", ["nllb", "mbart50", "m2m100"])
+def test_an_unknown_language_is_refused_unless_a_token_is_added(cli, family):
+    model = tiny_model(family)
+    error = cli.fails("run", "baseline", "--task", toy_task(source="tgj"), *sets(pretrained=model))
+    assert "no token for 'tgj'" in error and not Path("workspace/runs").exists()
+    record, folder = fine_tune(cli, model, "tgj", add_languages=True, lora_rank=2, max_steps=3)
+    tokens, tokenizer = (
+        json.loads((folder / "language_tokens.json").read_text()),
+        transformers.AutoTokenizer.from_pretrained(folder),
+    )
+    before = transformers.AutoTokenizer.from_pretrained(model)
+    known = {*before.get_vocab().values(), *before.all_special_ids}
+    assert tokenizer.convert_tokens_to_ids(tokens["tgj"]) not in known
+    assert tokenizer.convert_tokens_to_ids(tokens["en"]) == before.convert_tokens_to_ids(tokens["en"])
+    assert record["stats"]["parameters"] < 3_000
+
+
+def test_stand_ins_scripts_and_ambiguity():
+    nllb = ["mni_Beng", "ben_Beng", "zho_Hans", "zho_Hant"]
+    assert language_tokens(["mni", "as"], nllb, {"as": "ben_Beng"}, False) == {
+        "mni": "mni_Beng",
+        "as": "ben_Beng",
+    }
+    for language, stand_ins, message in [
+        ("mni-Mtei", {}, "no token"),
+        ("zh", {}, "could be"),
+        ("as", {"as": "ben_beng"}, "'ben_Beng'"),
+    ]:
+        with pytest.raises(HarnessError, match=message):
+            language_tokens([language], nllb, stand_ins, False)
+
+
+def test_a_run_predicts_after_its_base_model_is_gone(cli):
+    model = tiny_model("mbart50")
+    record, _ = fine_tune(cli, model, "as", language_codes="as:bn_IN", lora_rank=2, max_steps=20)
+    shutil.rmtree(model)
+    assert cli.json("predict", "baseline", "--input", "toy.dev.as") == lines_of(
+        record["tests"]["dev"]["submission"]
+    )
+
+
+def test_a_folder_that_is_no_model_is_named(cli):
+    Path("empty").mkdir()
+    assert "Cannot load 'empty'" in cli.fails(
+        "run", "baseline", "--task", toy_task(), *sets(pretrained="empty")
+    )
+
+
+def test_a_real_model_fine_tunes_with_lora_and_reports_a_script_that_it_cannot_read(cli):
+    task = toy_task(extra=QUICK, references=False, train=16)
+    write("toy.test.xx", ["SUN MOON"])
+    write("toy.train.xx", [f"{line} আমি" for line in lines_of("toy.train.xx")])
+    options = sets(pretrained="google-t5/t5-small", lora_rank=4, max_steps=8, learning_rate=0.003, beam=1)
+    outcome = cli("run", "baseline", "--task", task, *options, "--json")
+    record = json.loads(outcome.out)
+    assert "Warning:" in outcome.err and record["stats"]["unknown_source_rate"] > 0.03
+    assert record["tests"]["dev"]["scores"]["chrf"] > 20
