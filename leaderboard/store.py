@@ -44,7 +44,9 @@ def query(workspace: Workspace, read: Callable[[Connection], T]) -> T:
         try:
             try:
                 return _query_file(workspace, read)
-            except _DAMAGE as error:
+            except duckdb.Error as error:
+                if not (isinstance(error, _DAMAGE) or str(error).startswith("Corrupt database file")):
+                    raise
                 _set_aside(workspace.database, error)
                 return _query_file(workspace, read)
         except (_UnavailableError, OSError, duckdb.IOException) as error:

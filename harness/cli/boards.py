@@ -51,7 +51,8 @@ def leaderboard(
         rows = [row for own in boards for row in own.as_json()]
         print_json([dict(zip(shown[0].header, row, strict=True)) for row in values] if overview else rows)
     elif form == "csv":
-        typer.echo(tables.to_csv(shown[0].header, values) if overview else tables.board_csv(boards), nl=False)
+        text = tables.to_csv(shown[0].header, values) if overview else tables.board_csv(boards)
+        typer.echo(terminal.printable(text), nl=False)
     elif not boards:
         terminal.tell(_EMPTY)
     elif form == "table":
@@ -59,9 +60,8 @@ def leaderboard(
             typer.echo("\n" * bool(number), nl=False)
             views.board(own)
     else:
-        typer.echo(
-            "\n".join(map(tables.to_markdown if form == "markdown" else tables.to_latex, shown)), nl=False
-        )
+        text = "\n".join(map(tables.to_markdown if form == "markdown" else tables.to_latex, shown))
+        typer.echo(terminal.printable(text), nl=False)
 
 
 def show(run: Run, root: Root = None, as_json: AsJson = False) -> None:

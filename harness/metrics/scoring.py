@@ -1,7 +1,6 @@
 """Scoring many outputs against the same references, on every core."""
 
 import multiprocessing
-import os
 import unicodedata
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -11,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from harness.core.cores import usable_cores
 from harness.core.errors import HarnessError
 from harness.core.spelling import canonical
 from harness.metrics import METRICS
@@ -43,8 +43,8 @@ def score(
         if len(lines) != size or not size:
             raise HarnessError(f"Cannot score {len(lines):,} lines against {size:,} reference lines.")
     characters = sum(len(line) for lines in (*outputs, *references) for line in lines)
-    cores = (os.cpu_count() or 1) if parallel and characters > _PARALLEL_CHARACTERS else 1
-    slices = max(-(-characters // _SLICE_CHARACTERS), cores // len(metrics))
+    cores = usable_cores() if parallel and characters > _PARALLEL_CHARACTERS else 1
+    slices = max(-(-characters // _SLICE_CHARACTERS), cores // len(metrics), 1)
     jobs = [
         (metric.key, [lines[a:b] for lines in outputs], [lines[a:b] for lines in references], settings)
         for metric in sorted(metrics, key=lambda metric: metric.key not in _SLOWEST_FIRST)

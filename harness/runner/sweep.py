@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from harness.core.cores import usable_cores
 from harness.core.errors import HarnessError, UsageError, suggest
 from harness.core.progress import Progress
 from harness.core.record import Record
@@ -63,7 +64,7 @@ def run_locally(
     runs: Sequence[Record], workspace: Workspace, device: str, jobs: int, progress: Progress
 ) -> None:
     """`jobs` workers at a time, which share the cores between them."""
-    threads = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // jobs))} if jobs > 1 else {}
+    threads = {"OMP_NUM_THREADS": str(max(1, usable_cores() // jobs))} if jobs > 1 else {}
     waiting, working = list(runs), dict[str, subprocess.Popen[bytes]]()
     try:
         for _ in _until_done(waiting, working, len(runs), progress):
@@ -96,6 +97,7 @@ def run_with_submitit(
     progress: Progress,
 ) -> None:
     """One job array through submitit, on `slurm` or, for trying it out, `local`."""
+    os.environ.setdefault("SUBMITIT_LOG_LEVEL", "NOCONFIG")  # Else importing it resets all logging.
     import submitit
 
     try:

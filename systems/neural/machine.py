@@ -35,7 +35,12 @@ def uses_bf16(device: torch.device, precision: str) -> bool:
 
 
 def keep_freed_memory() -> None:
-    """Stop glibc from returning each step's tensors to the system, only to fault them in again."""
+    """Stop glibc from returning each step's tensors to the system, only to fault them in again.
+
+    Every batch has new shapes, and oneDNN would keep a kernel for each, scattered through the heap.
+    """
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "96")
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)

@@ -102,7 +102,7 @@ class Bitext:
     def batches(self, rows: Ints, tokens: int, sentences: int | None, rng: np.random.Generator) -> list[Ints]:
         """`rows` in shuffled batches of roughly like length. Their number does not depend on `rng`."""
         source, target = self.source.lengths[rows], self.target.lengths[rows]
-        order = np.argsort(np.maximum(source, target) * rng.uniform(0.8, 1.25, len(rows)))
+        order = np.argsort(np.maximum(source, target) * rng.uniform(0.9, 1.1, len(rows)))
         load = np.cumsum(np.ones_like(order) if sentences else (source + target)[order])
         count = -(-len(rows) // sentences) if sentences else -(-int(target.sum()) // tokens)
         count = min(count, len(rows))

@@ -5,9 +5,6 @@ sees a padded grid. The output layer covers only tokens that occur in targets.
 """
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,11 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from systems.neural.learner import Model
-from systems.neural.tokens import Bitext, Ints, Tokens, positions
+from systems.neural.operations import dropout, output_loss
+from systems.neural.tokens import Bitext, Ints, Tokens
+from systems.translation.layout import Layout
 from systems.translation.options import TranslatorOptions
 from systems.translation.vocabulary import EOS, PAD
-
-_NOISE_POOL = 1 << 22
 
 
 def sinusoids(count: int, width: int) -> Tensor:
@@ -29,67 +26,22 @@ def sinusoids(count: int, width: int) -> Tensor:
     return torch.cat([angles.sin(), angles.cos()], dim=1)
 
 
-@lru_cache(maxsize=2)
-def _mask_pool(probability: float) -> Tensor:
-    noise = torch.rand(_NOISE_POOL, generator=torch.Generator().manual_seed(0))
-    return (noise >= probability) / (1 - probability)
-
-
-def dropout(x: Tensor, probability: float) -> Tensor:
-    """Drawing random numbers is slow on a CPU, so masks there are random windows on one long draw."""
-    if not probability:
-        return x
-    if x.is_cuda or x.numel() > _NOISE_POOL // 2:
-        return functional.dropout(x, probability)
-    start = int(torch.randint(_NOISE_POOL - x.numel(), ()))
-    return x * _mask_pool(probability)[start : start + x.numel()].view(x.shape)
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Where the packed tokens of a batch lie in its padded grid."""
-
-    positions: Tensor  # [tokens]
-    slots: Tensor  # [tokens], into the flattened grid
-    fillers: Tensor  # [sentences * longest], a token for every slot; any will do for padding
-    mask: Tensor  # [sentences, 1, 1 or longest, longest], added to attention scores
-
-    @classmethod
-    def of(cls, tokens: Tokens, device: torch.device, causal: bool) -> "Layout":
-        lengths = tokens.lengths
-        columns = np.arange(lengths.max())
-        real = columns < lengths[:, None]
-        fillers = tokens.offsets[:-1, None] + np.where(real, columns, 0)
-        visible = (columns <= columns[:, None])[None, None] if causal else real[:, None, None]
-        mask = np.where(visible, np.float32(0), np.float32(-np.inf))
-        arrays = (positions(lengths), np.flatnonzero(real), fillers.ravel(), mask)
-        return cls(*(torch.from_numpy(array).to(device) for array in arrays))
-
-    def grid(self, x: Tensor, heads: int) -> Tensor:
-        """[tokens, width] -> [sentences, heads, longest, width / heads]"""
-        longest = self.mask.shape[-1]
-        return x.index_select(0, self.fillers).view(-1, longest, heads, x.shape[1] // heads).transpose(1, 2)
-
-    def packed(self, x: Tensor) -> Tensor:
-        """The inverse of `grid`."""
-        return x.transpose(1, 2).flatten(2).flatten(0, 1).index_select(0, self.slots)
-
-
 class Attention(nn.Module):
     def __init__(self, options: TranslatorOptions) -> None:
         super().__init__()
-        self.heads, self.dropout = options.heads, options.attention_dropout
+        self.dropout = options.attention_dropout
         self.q_proj, self.k_proj, self.v_proj, self.out_proj = (
             nn.Linear(options.width, options.width) for _ in range(4)
         )
 
     def forward(self, x: Tensor, layout: Layout, memory: Tensor, memory_layout: Layout) -> Tensor:
-        query = layout.grid(self.q_proj(x), self.heads)
-        key = memory_layout.grid(self.k_proj(memory), self.heads)
-        value = memory_layout.grid(self.v_proj(memory), self.heads)
-        mask, drop = memory_layout.mask.to(query.dtype), self.dropout * self.training
+        query = layout.grid(self.q_proj(x))
+        key, value = memory_layout.grid(self.k_proj(memory)), memory_layout.grid(self.v_proj(memory))
+        mask, drop = memory_layout.mask, self.dropout * self.training
         if x.is_cuda:
-            mixed = functional.scaled_dot_product_attention(query, key, value, mask, drop)
+            mixed = functional.scaled_dot_product_attention(query[None], key[None], value[None], mask, drop)[
+                0
+            ]
         else:  # The fused CPU kernel has a slow backward pass at sentence lengths.
             scores = torch.add(mask, query @ key.mT, alpha=query.shape[-1] ** -0.5)
             mixed = dropout(scores.softmax(-1), drop) @ value
@@ -129,23 +81,6 @@ class Stack(nn.Module):
         return output
 
 
-class SmoothedCrossEntropy(torch.autograd.Function):
-    """Summed cross-entropy that turns its one [tokens, outputs] buffer into the gradient in place."""
-
-    @staticmethod
-    def forward(ctx: Any, logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-        log_p = logits.log_softmax(-1, dtype=torch.float32)
-        ctx.buffers = (log_p, labels, smoothing)
-        return -(1 - smoothing) * log_p.gather(1, labels[:, None]).sum() - smoothing * log_p.mean(1).sum()
-
-    @staticmethod
-    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor, None, None]:
-        log_p, labels, smoothing = ctx.buffers
-        gradient = log_p.exp_().sub_(smoothing / log_p.shape[1])
-        gradient[torch.arange(len(labels), device=labels.device), labels] -= 1 - smoothing
-        return gradient.mul_(outer[0]), None, None
-
-
 class Network(Model):
     """Parameter names are those of transformers' `M2M100Model`."""
 
@@ -181,18 +116,23 @@ class Network(Model):
         return Bitext(*(side.split(self.halves, sampling, rng) for side in (batch.source, batch.target)))
 
     def forward(self, batch: Bitext, smoothing: float) -> Tensor:
-        device, drop = self.outputs.device, self.dropout * self.training
-        source, target = Layout.of(batch.source, device, False), Layout.of(batch.target, device, True)
-        labels = torch.from_numpy(batch.target.ids).to(device)
-        # Every sentence ends with EOS, which is also the decoder's first input.
-        previous = torch.cat([labels.new_full((1,), EOS), labels[:-1]])
-        embedded = self._embed(torch.from_numpy(batch.source.ids).to(device), source)
+        drop, ids = self.dropout * self.training, batch.target.ids
+        embedded, source = self._embed(batch.source, causal=False)
         memory = self.encoder(embedded, source, None, drop)
-        states = self.decoder(self._embed(previous, target), target, (memory, source), drop)
-        logits = functional.linear(states, self.shared(self.outputs))
-        labels = self.output_index[labels]
-        loss: Tensor = SmoothedCrossEntropy.apply(logits, labels, smoothing)  # type: ignore[no-untyped-call]
-        return loss
+        # Every sentence ends with EOS, which is also the decoder's first input.
+        previous = Tokens(np.concatenate([[EOS], ids[:-1]]), batch.target.offsets)
+        states = self.decoder(*self._embed(previous, causal=True), (memory, source), drop)
+        labels = self.output_index[torch.from_numpy(ids).to(states.device)]
+        return output_loss(states, self.shared(self.outputs), labels, smoothing)
 
-    def _embed(self, ids: Tensor, layout: Layout) -> Tensor:
-        return torch.add(self.sinusoids[layout.positions], self.shared(ids), alpha=self.options.width**0.5)
+    def _embed(self, tokens: Tokens, causal: bool) -> tuple[Tensor, Layout]:
+        """Under autocast, states are in its type throughout, which saves a conversion at every layer."""
+        words = self.shared(torch.from_numpy(tokens.ids).to(self.outputs.device))
+        kind = words.device.type
+        like = words.new_empty(
+            0, dtype=torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
+        )
+        layout = Layout.of(tokens, self.options.heads, like, causal)
+        return torch.add(self.sinusoids[layout.positions], words, alpha=self.options.width**0.5).to(
+            like
+        ), layout

@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
+from harness.core.cores import usable_cores
 from systems.translation.engine import Engine
 from systems.translation.vocabulary import BOS, PAD, SPECIALS, UNK, Vocabulary
 
@@ -42,7 +43,7 @@ class CTranslate2Search(Search):
         super().__init__(engine)
         self._vocabulary = vocabulary
         # Small models gain more from one batch a core than from sharing a batch.
-        cores = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+        cores = int(os.environ.get("OMP_NUM_THREADS") or usable_cores())
         folder = str(engine.context.model_dir / CTRANSLATE2_FOLDER)
         self._translator = ctranslate2.Translator(folder, inter_threads=min(cores, 16), intra_threads=1)
 

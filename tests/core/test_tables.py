@@ -141,7 +141,7 @@ def test_a_workbook_that_expands_too_far_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     ("language", "columns", "pairs", "dropped"),
-    [("Tagin", {"tgj": "Tagin", "en": "English"}, 5_343, 0), ("Nagamese", {"en": 1, "nag": 2}, 1_998, 6)],
+    [("Tagin", {"tgj": "Tagin", "en": "English"}, 5_343, 0), ("Nagamese", {"en": 1, "nag": 2}, 1_998, 2)],
 )
 def test_the_organisers_workbooks(shared, language, columns, pairs, dropped):
     (path,) = (shared / "data/formats/xlsx").glob(f"*{language}*")

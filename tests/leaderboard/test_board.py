@@ -110,7 +110,7 @@ def test_awkward_names_stay_text_everywhere(cli, tmp_path):
     terminal = cli("leaderboard").out
     assert all(name in terminal for name in AWKWARD[:-1]) and "\x1b" not in terminal
     teams = [row["team"] for row in csv.DictReader(io.StringIO(cli("leaderboard", "--format", "csv").out))]
-    assert sorted(teams) == sorted(name.replace("=", "'=") for name in AWKWARD)
+    assert sorted(teams) == sorted(name.replace("=", "'=").replace("\x1b", "\ufffd") for name in AWKWARD)
     markdown = cli("leaderboard", "--format", "markdown").out
     assert all(text in markdown for text in (r"\<script\>", r"a\|b", "**100.0**"))
     latex = cli("leaderboard", "--format", "latex").out

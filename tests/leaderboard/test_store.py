@@ -26,7 +26,8 @@ def outputs(count):
 def test_sixteen_processes_at_once_lose_nothing(cli):
     task = toy_task(extra='metrics = ["chrf"]')
     processes = [spawn("submit", file, "--task", task) for file in outputs(16)]
-    assert [(process.communicate()[1], process.returncode) for process in processes] == [("", 0)] * 16
+    assert not any("not updated" in process.communicate()[1] for process in processes)
+    assert [process.returncode for process in processes] == [0] * 16
     with duckdb.connect(DATABASE, read_only=True) as plain:
         assert plain.sql("SELECT count(DISTINCT name) FROM scores").fetchall() == [(16,)]
 

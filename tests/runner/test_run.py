@@ -77,7 +77,12 @@ def test_bad_input_is_refused_before_a_run_exists(cli, file, content, message):
 
 def test_options_are_checked_and_layered(cli):
     path = plugin(
-        body="class Options(Options):\n    ratio: float = 0.1\n    size: int | None = 3\n    tags: list[str] = []"
+        body="""
+        class Options(Options):
+            ratio: float = 0.1
+            size: int | None = 3
+            tags: list[str] = []
+        """
     )
     task = toy_task(extra="systems.lower = { ratio = 0.5, size = 9 }")
     options = cli.json("run", path, "--task", task, "--set", "size=none", "--set", 'tags=["a"]')["options"]
@@ -111,7 +116,7 @@ def test_references_reach_neither_the_system_nor_its_folder(cli):
     cli(
         "run",
         plugin(
-            train="assert 'SECRET' not in repr((data, vars(self))) and 'toy.test' not in repr(vars(self))"
+            train="assert 'secret'.upper() not in repr((data, vars(self))) and 'toy.test' not in repr(vars(self))"
         ),
         "--task",
         task,
@@ -158,7 +163,10 @@ def test_without_dev_the_same_slice_is_held_out_for_every_seed(cli):
         "t.toml",
         'name = "t"\nsource = "xx"\ntarget = "en"\n[[train]]\nxx = "toy.train.xx"\nen = "toy.train.en"',
     )
-    train = "dev = data.dev.pairs('xx', 'en')\nassert len(dev) == 6 and not set(dev) & set(data.train.pairs('xx', 'en'))"
+    train = """
+    dev = data.dev.pairs('xx', 'en')
+    assert len(dev) == 6 and not set(dev) & set(data.train.pairs('xx', 'en'))
+    """
     first, second = (cli.json("run", plugin(train=train), "--task", task, "--seed", seed) for seed in (1, 2))
     assert first["tests"]["dev"]["test_hash"] == second["tests"]["dev"]["test_hash"]
 

@@ -1,0 +1,65 @@
+"""Moving a batch between packed states, [tokens, width], and the padded grid that attention needs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from systems.neural.tokens import Tokens, positions
+
+
+class _Rearrange(torch.autograd.Function):
+    """`x[there]`, whose gradient is `gradient[back]` with `spare` rows zeroed: far quicker than a scatter."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, there: Tensor, back: Tensor, spare: Tensor | None) -> Tensor:
+        ctx.rows = (back, spare)
+        return x.index_select(0, there)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
+        back, spare = ctx.rows
+        gradient = gradients[0].index_select(0, back)
+        return gradient if spare is None else gradient.index_fill_(0, spare, 0), None, None, None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A row is one head's share of one token. Packed rows go by token; grid rows by sentence, then head."""
+
+    heads: int
+    positions: Tensor  # [tokens]
+    slots: Tensor  # [tokens * heads], the grid row of each packed row
+    fillers: Tensor  # [sentences * heads * longest], a packed row for each grid row; any will do for padding
+    padding: Tensor  # the grid rows that hold no token
+    mask: Tensor  # [sentences * heads or 1, 1 or longest, longest], added to attention scores
+
+    @classmethod
+    def of(cls, tokens: Tokens, heads: int, like: Tensor, causal: bool) -> "Layout":
+        lengths = tokens.lengths
+        columns = np.arange(lengths.max())
+        real = np.repeat(columns < lengths[:, None], heads, axis=0)
+        rows = (tokens.offsets[:-1, None, None] + columns) * heads + np.arange(heads)[:, None]
+        fillers = np.where(real.ravel(), rows.ravel(), 0)
+        slots = np.empty(len(tokens.ids) * heads, np.int64)
+        slots[fillers[real.ravel()]] = np.flatnonzero(real)
+        visible = (columns <= columns[:, None])[None] if causal else real[:, None]
+        indices = (positions(lengths), slots, fillers, np.flatnonzero(~real))
+        mask = torch.from_numpy(np.where(visible, 0, -np.inf)).to(like)
+        return cls(heads, *(torch.from_numpy(array).to(like.device) for array in indices), mask)
+
+    def grid(self, x: Tensor) -> Tensor:
+        """[tokens, width] -> [sentences * heads, longest, width / heads]
+
+        Padding is masked as a key and thrown away as a query, so no gradient is lost with it.
+        """
+        rows = x.view(len(self.slots), -1)
+        spread: Tensor = _Rearrange.apply(rows, self.fillers, self.slots, None)
+        return spread.view(-1, self.mask.shape[-1], rows.shape[1])
+
+    def packed(self, x: Tensor) -> Tensor:
+        """The inverse of `grid`."""
+        rows: Tensor = _Rearrange.apply(x.flatten(0, 1), self.slots, self.fillers, self.padding)
+        return rows.view(len(self.positions), -1)
