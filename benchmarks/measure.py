@@ -11,6 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HARNESS = Path(sys.executable).with_name("harness")
+TRAIN_ONLY = """
+from systems import Translator
+
+class TrainOnly(Translator):
+    def predict(self, inputs):
+        return inputs
+"""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harness.core.context import Context
+    from harness.core.context import Context, Order
     from harness.core.data import Corpora, Labelled, Pairs, Text, TrainingData
     from harness.core.errors import HarnessError
     from harness.core.system import Options, System
@@ -19,6 +19,7 @@ __all__ = [
     "HarnessError",
     "Labelled",
     "Options",
+    "Order",
     "Pairs",
     "System",
     "Text",

@@ -10,7 +10,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection as Connection
 
 from harness.core.errors import HarnessError, suggest
-from harness.core.record import DEV, Record, Result
+from harness.core.record import DEV, TEST_SOURCES, Record, Result
 from harness.core.workspace import Workspace
 from harness.metrics import METRICS, Metric, choose, resampling
 from harness.metrics.base import Array
@@ -218,8 +218,13 @@ def _names(configurations: Sequence[list[Record]]) -> list[str]:
             all(t.options.get(key) == run.options.get(key) for key in {*run.chosen, *t.chosen}) for t in twins
         ):
             detail = f"{detail} {run.id}".strip()
-        names.append(f"{run.name} ({detail})" if detail else run.name)
+        names.append((f"{run.name} ({detail})" if detail else run.name) + mark(run))
     return names
+
+
+def mark(run: Record) -> str:
+    """What must follow a run's name wherever it is ranked."""
+    return " [saw test sources]" * (TEST_SOURCES in run.stats)
 
 
 def _showing(board: Board, selection: Selection) -> Board:

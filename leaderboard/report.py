@@ -13,7 +13,7 @@ from harness.core.files import write_text
 from harness.core.record import Record
 from harness.metrics import METRICS
 from leaderboard import plots, tables
-from leaderboard.board import Board, Row
+from leaderboard.board import Board, Row, mark
 from leaderboard.ranking import ALPHA
 
 _MARK = '<meta name="generator" content="harness">'
@@ -101,7 +101,7 @@ def _anonymous(boards: Sequence[Board]) -> list[Board]:
     def rows(board: Board) -> Iterator[Row]:
         for row in board.rows:
             runs = [blank(run) for run in row.runs]
-            yield replace(row, name=runs[0].name, runs=runs)
+            yield replace(row, name=runs[0].name + mark(row.first), runs=runs)
 
     return [replace(board, rows=list(rows(board))) for board in boards]
 

@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 app.callback()(global_options)
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Train": (runs.run, runs.resume, runs.predict, runs.sweep, systems.systems),
+    "Train": (runs.run, runs.resume, runs.predict, runs.sweep, runs.augment, systems.systems),
     "Send and receive": (
         submissions.score,
         submissions.validate,

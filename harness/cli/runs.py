@@ -25,12 +25,13 @@ from harness.core.workspace import Workspace
 
 _MAX_SEED = 2**32 - 1
 _SYSTEM_HELP = "A name from `harness systems`, or the path of a .py plugin."
+Seed = Annotated[int, typer.Option(min=0, max=_MAX_SEED, metavar="N", help="Seeds all randomness.")]
 
 
 def run(
     system: Annotated[str, typer.Argument(metavar="SYSTEM", help=_SYSTEM_HELP)],
     task: MaybeTask = None,
-    seed: Annotated[int, typer.Option(min=0, max=_MAX_SEED, metavar="N", help="Seeds all randomness.")] = 1,
+    seed: Seed = 1,
     settings: Settings = None,
     name: Annotated[
         str | None, typer.Option(help="The run's name on the board (default: the system's).")
@@ -184,6 +185,37 @@ def sweep(
         raise HarnessError(
             f"{len(failed)} of {len(records)} runs did not finish. The same sweep again resumes them."
         )
+
+
+def augment(
+    system: Annotated[str, typer.Argument(metavar="SYSTEM", help=_SYSTEM_HELP)],
+    task: TaskName,
+    out: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Where the files go.")],
+    seed: Seed = 1,
+    settings: Settings = None,
+    device: Device = "auto",
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the data that a system would train on, for use in any toolkit.
+
+    Example: harness augment word-noise --task as-en.toml -o noised
+    """
+    from harness.cli.terminal import say, working
+    from harness.runner import augmenting, material, planning, plugins, tasks
+
+    workspace = open_workspace(root)
+    request = planning.Request(assignments(settings, "--set"), seed, device=device)
+    with working() as progress:
+        plugin = plugins.find_plugin(system)
+        loaded = material.load_material(tasks.find_task(task, workspace, remember=True))
+        plan = planning.plan(plugin, loaded, request, workspace)
+        files = augmenting.write_augmented(plan, workspace, out, progress)
+    if as_json:
+        return print_json(
+            {"files": {str(path): rows for path, rows in files.items()}, "stats": plan.record.stats}
+        )
+    return say("\n".join(f"{path}: {rows:,} rows" for path, rows in files.items()))
 
 
 def _conclude(record: Record, workspace: Workspace, as_json: bool) -> None:

@@ -1,14 +1,63 @@
 """What a system is told about the run that it is part of."""
 
+import json
 import shutil
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from harness.core.files import digest, locked, safe_name
+from harness.core.data import TrainingData
+from harness.core.files import digest, locked, safe_name, write_json
 from harness.core.progress import Progress
 from harness.core.spelling import Style
+
+if TYPE_CHECKING:
+    from harness.core.system import System
+
+T = TypeVar("T")
+_STATS = ".stats.json"
+
+
+@dataclass(frozen=True)
+class Order:
+    """Another system, to be trained as a stage."""
+
+    system: str
+    """A name, or the path of a `.py` plugin."""
+    source: str
+    target: str | None
+    related: str | None = None
+    inherited: Mapping[str, object] = field(default_factory=dict)
+    """Options that it takes if it has them."""
+    options: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Helper:
+    """Another system, ready to predict."""
+
+    system: "System"
+    key: str
+    """Stands for the model among the `inputs` of a stage."""
+    predict: Callable[[Sequence[str]], list[str]]
+
+
+class Helpers(ABC):
+    """The runner's way of training or loading other systems for the system that has `context`."""
+
+    @abstractmethod
+    def check(self, order: Order, data: TrainingData, context: "Context") -> None:
+        """Raise `HarnessError` if the order cannot work. Call this from `System.check`."""
+
+    @abstractmethod
+    def train(self, name: str, order: Order, data: TrainingData, context: "Context") -> Helper:
+        """Train as a resumable stage, or find that done."""
+
+    @abstractmethod
+    def load(self, run: str, source: str, target: str | None, context: "Context") -> Helper:
+        """A run of the workspace, which must have this direction. Call this from `System.check` too."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +75,14 @@ class Context:
     """For carrying on after an interruption. Deleted once training has finished."""
     cache_dir: Path
     code_hash: str
+    helpers: Helpers
     progress: Progress = field(default_factory=Progress)
     style: Style = field(default_factory=Style)
     """The spelling and spacing wanted for the input that is being predicted."""
     stats: dict[str, Any] = field(default_factory=dict)
     """JSON values put here are kept in the run's record."""
+    uses: list[str] = field(default_factory=list)
+    """What the run depends on beside its own code, options and data. `System.check` may add to it."""
     rank: int = 0
     world_size: int = 1
     """The number of processes under `torchrun`. Only rank 0's files are kept."""
@@ -40,18 +92,34 @@ class Context:
         if number:
             self.stats[what] = self.stats.get(what, 0) + int(number)
 
-    def stage(self, name: str, inputs: object, build: Callable[[Path], None]) -> Path:
+    def stage(
+        self, name: str, inputs: object, build: Callable[[Path], None], resumable: bool = False
+    ) -> Path:
         """The folder that `build` fills, made once and shared between runs and resumes.
 
-        `inputs` is a JSON value that covers all that the result depends on: content hashes,
-        options and, if it is random, the seed. The system's code is covered already.
+        `inputs` is a JSON value that covers all that the result depends on: content hashes, options
+        and, if it is random, the seed. The system's code is covered already. What `build` puts in `stats`
+        reaches every run that uses the stage. If `resumable`, `build` finds what a stopped one left.
         """
         folder = self.cache_dir / f"{safe_name(name)}-{digest(name, inputs, self.code_hash)}"
         with locked(folder.with_name(f"{folder.name}.lock")):
             if not folder.exists():
-                draft = folder.with_name(f"{folder.name}.partial")
-                shutil.rmtree(draft, ignore_errors=True)
-                draft.mkdir()
+                draft, before = folder.with_name(f"{folder.name}.partial"), dict(self.stats)
+                if not resumable:
+                    shutil.rmtree(draft, ignore_errors=True)
+                draft.mkdir(exist_ok=True)
                 build(draft)
+                write_json(draft / _STATS, {k: v for k, v in self.stats.items() if before.get(k) != v})
                 draft.rename(folder)
+        self.stats.update(json.loads((folder / _STATS).read_bytes()))
         return folder
+
+    def cached(self, name: str, inputs: object, produce: Callable[[], Iterable[T]]) -> list[T]:
+        """A stage whose result is a list of JSON values, such as lines of text."""
+
+        def build(folder: Path) -> None:
+            with (folder / "items.jsonl").open("wb") as file:
+                file.writelines(f"{json.dumps(item, ensure_ascii=False)}\n".encode() for item in produce())
+
+        with (self.stage(name, inputs, build) / "items.jsonl").open("rb") as file:
+            return [json.loads(line) for line in file]

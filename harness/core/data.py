@@ -71,6 +71,11 @@ class Corpora:
         """Every pair in these two languages, turned to this direction. May be empty."""
         return Pairs(source, target, *self._joined(source, target))
 
+    def folded(self, source: str, target: str, related: str | None) -> list[Pairs]:
+        """A direction's own pairs, then those where the related language stands in for either side."""
+        directions = [(source, target), *([(related, target), (source, related)] if related else [])]
+        return [pairs for direction in directions if (pairs := self.pairs(*direction))]
+
     def text(self, language: str) -> list[str]:
         """The monolingual text in this language. Sides of pairs are not included."""
         return self._joined(language)[0]
@@ -88,7 +93,9 @@ class Corpora:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """All that `System.train` sees. No test set is among it."""
+    """All that `System.train` sees. No test reference is among it."""
 
     train: Corpora
     dev: Corpora = field(default_factory=Corpora)
+    test_sources: Sequence[str] = ()
+    """Empty unless the system `reads_test_sources`."""

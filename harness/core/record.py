@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 FORMAT = 1
 DEV = "dev"
 """The reserved test name for the development data."""
+TRAIN = "train"
+"""The step after which a run has a model."""
+TEST_SOURCES = "test_sources_seen"
+"""In `stats` and `data_hashes` of a run that trained on the sources of test sets."""
 Status = Literal["running", "finished", "failed", "interrupted"]
 
 

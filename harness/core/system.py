@@ -27,6 +27,15 @@ class System(ABC):
     context: Context
     options: Any
 
+    @property
+    def reads_test_sources(self) -> bool:
+        """Whether `data.test_sources` should be filled. The board marks such a run."""
+        return False
+
+    def augment(self, data: TrainingData) -> TrainingData:
+        """The data to train on, which `harness augment` writes out. It is for `train` to call this."""
+        return data
+
     def defaults(self, data: TrainingData) -> Mapping[str, object]:
         """Option values that suit this data and device. Values that the user gave win over them."""
         return {}

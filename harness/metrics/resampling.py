@@ -43,7 +43,7 @@ def p_values(scores: Array, samples: Array) -> Array:
         (np.abs(noise - own) >= np.abs(scores - score)[:, None] - 1e-9).sum(1)
         for score, own in zip(scores, noise, strict=True)
     ]
-    return (np.array(strays) + 1) / float(samples.shape[1] + 1)
+    return np.asarray((np.array(strays) + 1) / (samples.shape[1] + 1))
 
 
 def pack(segments: Array) -> bytes:

@@ -66,6 +66,7 @@ _PARTS = {
     "train": (600, "as en"),
     "related": (1200, "bn en"),
     "text": (500, "as"),
+    "english": (500, "en"),
 }
 _TASK = """\
 # Synthetic sentences from a toy grammar. Scores on them say nothing about translation quality.
@@ -86,6 +87,9 @@ en = "related.en"
 [[train]]
 as = "text.as"
 
+[[train]]
+en = "english.en"
+
 [[dev]]
 as = "dev.as"
 en = "dev.en"
@@ -94,8 +98,11 @@ en = "dev.en"
 as = "test.as"
 en = "test.en"
 
-[systems.baseline]
-max_steps = 150
+[systems]
+baseline.max_steps = 150
+charspan.max_steps = 200
+word-noise.max_steps = 200
+back-translation = { max_steps = 150, reverse = "baseline" }
 """
 
 

@@ -16,23 +16,21 @@ import numpy as np
 from harness.core.errors import HarnessError
 from harness.core.files import digest, folder_name, write_json
 from harness.core.progress import Progress, log
-from harness.core.record import DEV, Record
+from harness.core.record import DEV, TEST_SOURCES, TRAIN, Record
 from harness.core.spelling import Style
 from harness.core.system import System
 from harness.core.task import Task
 from harness.core.testset import TestSet
 from harness.core.workspace import RunFolder, Workspace
 from harness.runner import machine
+from harness.runner.building import build, context_for
 from harness.runner.material import Material, load_material, overlap
-from harness.runner.options import make_options
-from harness.runner.planning import Plan, build, context_for
+from harness.runner.planning import Plan
 from harness.runner.plugins import Plugin, blamed
 from harness.runner.prediction import kept_plugin, predict_lines, revive
 from harness.runner.results import Slot, score_slots
 from harness.runner.tasks import kept_task
 from submissions import formats
-
-TRAIN = "train"
 
 
 @dataclass
@@ -111,6 +109,8 @@ def resume(record: Record, workspace: Workspace, progress: Progress, device: str
 def reopen(record: Record, workspace: Workspace) -> tuple[Plugin, Material]:
     folder = workspace.run(record.id)
     material = load_material(kept_task(folder))
+    if TEST_SOURCES in record.data_hashes:
+        material = material.with_test_sources()
     if changed := [part for part, own in material.hashes.items() if own != record.data_hashes.get(part)]:
         raise HarnessError(
             f"The {changed[0]} data has changed since {record.id} began. Restore it, or start a new run."
@@ -123,7 +123,7 @@ def follow(plugin: Plugin, material: Material, record: Record, workspace: Worksp
     if plugin.system.distributed and TRAIN not in record.steps:
         with tempfile.TemporaryDirectory() as home:
             context = context_for(record, material.task.related, Path(home), workspace, Progress())
-            _train(build(plugin, make_options(plugin, record.options), context), record, material)
+            _train(build(plugin, record.options, context), record, material)
 
 
 def _train(system: System, record: Record, material: Material) -> None:

@@ -12,7 +12,7 @@ from harness.core.data import Corpora, Corpus, Labelled, Pairs, TrainingData
 from harness.core.errors import FileError
 from harness.core.files import digest
 from harness.core.lines import one_line, read_lines
-from harness.core.record import DEV
+from harness.core.record import DEV, TEST_SOURCES
 from harness.core.spelling import Style, canonical
 from harness.core.task import LABEL, CorpusSpec, Task
 from harness.core.testset import TestSet
@@ -34,7 +34,12 @@ class Material:
 
     @cached_property
     def hashes(self) -> dict[str, str]:
-        return {"train": self.data.train.digest(), DEV: self.data.dev.digest()}
+        seen = {TEST_SOURCES: digest(self.data.test_sources)} if self.data.test_sources else {}
+        return {"train": self.data.train.digest(), DEV: self.data.dev.digest(), **seen}
+
+    def with_test_sources(self) -> "Material":
+        lines = [line for name in self.task.test for line in formats.inputs(self.tests[name]) if line]
+        return replace(self, data=replace(self.data, test_sources=lines))
 
 
 def load_material(task: Task) -> Material:

@@ -3,21 +3,17 @@
 import secrets
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
-from pydantic import BaseModel
-
-from harness.core.context import Context
 from harness.core.errors import HarnessError
 from harness.core.files import digest, replacing, safe_name, write_json
 from harness.core.progress import Progress
-from harness.core.record import DEV, Record
-from harness.core.system import System
+from harness.core.record import DEV, TEST_SOURCES, Record
 from harness.core.workspace import RunFolder, Workspace
 from harness.runner import machine
+from harness.runner.building import configured, context_for
 from harness.runner.material import Material
-from harness.runner.options import from_text, make_options
-from harness.runner.plugins import Plugin, blamed
+from harness.runner.options import from_text
+from harness.runner.plugins import Plugin
 from harness.runner.results import Scoring
 from harness.runner.tasks import keep_task
 
@@ -80,34 +76,12 @@ def plan(plugin: Plugin, material: Material, request: Request, workspace: Worksp
     )
     chosen = {**task.systems.get(plugin.name, {}), **from_text(plugin, request.settings)}
     context = context_for(record, task.related, workspace.run(record.id).path, workspace, Progress())
-    with blamed(f"{plugin.name} failed before training"):
-        suited = build(plugin, make_options(plugin, chosen), context).defaults(material.data)
-        options = make_options(plugin, {**suited, **chosen})
-        build(plugin, options, context).check(material.data)
-    record.options, record.chosen = options.model_dump(mode="json"), list(chosen)
-    record.fingerprint = digest(record.code_hash, record.options, record.data_hashes, task.languages)
-    return Plan(plugin, material, record)
-
-
-def context_for(
-    record: Record, related: str | None, folder: Path, workspace: Workspace, progress: Progress
-) -> Context:
-    return Context(
-        source=record.source,
-        target=record.target,
-        related=related,
-        seed=record.seed or 0,
-        device=record.device or "cpu",
-        model_dir=folder / "model",
-        checkpoint_dir=folder / "checkpoints",
-        cache_dir=workspace.cache,
-        code_hash=record.code_hash or "",
-        progress=progress,
-        stats=record.stats,
+    system = configured(plugin, chosen, context, material.data)
+    if system.reads_test_sources:
+        material = material.with_test_sources()
+        record.data_hashes, record.stats[TEST_SOURCES] = material.hashes, len(material.data.test_sources)
+    record.options, record.chosen = system.options.model_dump(mode="json"), list(chosen)
+    record.fingerprint = digest(
+        record.code_hash, record.options, record.data_hashes, task.languages, context.uses
     )
-
-
-def build(plugin: Plugin, options: BaseModel, context: Context) -> System:
-    system = plugin.system()
-    system.options, system.context = options, context
-    return system
+    return Plan(plugin, material, record)

@@ -13,8 +13,8 @@ from harness.core.record import Record
 from harness.core.spelling import Style
 from harness.core.system import System
 from harness.core.workspace import RunFolder, Workspace
-from harness.runner.options import make_options
-from harness.runner.planning import PLUGIN_FOLDER, STYLE_FILE, build, context_for
+from harness.runner.building import build, context_for
+from harness.runner.planning import PLUGIN_FOLDER, STYLE_FILE
 from harness.runner.plugins import Plugin, blamed, find_plugin
 from harness.runner.tasks import kept_task
 
@@ -36,8 +36,7 @@ def revive(
     """The run's system, with its recorded options. Its files go to `home`, if that is given."""
     folder = workspace.run(record.id)
     context = context_for(record, kept_task(folder).related, home or folder.path, workspace, progress)
-    with blamed(f"{plugin.name} failed to start"):
-        return build(plugin, make_options(plugin, record.options), context)
+    return build(plugin, record.options, context)
 
 
 def predict_lines(system: System, name: str, lines: Sequence[str], style: Style) -> list[str]:

@@ -7,12 +7,12 @@ from pathlib import Path
 from harness.core.errors import HarnessError
 from harness.core.lines import one_line, read_lines
 from harness.core.progress import Progress
-from harness.core.record import DEV, Record
+from harness.core.record import DEV, TRAIN, Record
 from harness.core.system import System
 from harness.core.task import Task
 from harness.core.workspace import Workspace
 from harness.runner import machine
-from harness.runner.execution import TRAIN, Execution, reopen
+from harness.runner.execution import Execution, reopen
 from harness.runner.material import load_styles, load_test, overlap
 from harness.runner.prediction import kept_plugin, kept_style, predict_lines, revive
 from harness.runner.results import Scoring

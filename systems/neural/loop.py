@@ -6,6 +6,7 @@ resumed run needs in order to make the same choices as one that was never interr
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 
@@ -17,7 +18,7 @@ from harness.core.errors import HarnessError
 from systems.neural import checkpoint, machine, schedule
 from systems.neural.learner import Learner, Model
 from systems.neural.options import TrainingOptions
-from systems.neural.tokens import Bitext, Ints
+from systems.neural.tokens import Bitext, Ints, Tokens
 
 _VALIDATION_STEPS = (50, 2_000)
 """Validation comes once an epoch, but within these bounds."""
@@ -35,26 +36,30 @@ class Position:
     curve: list[dict[str, float]] = field(default_factory=list)
 
 
-def fit(
-    model: Model, train: Bitext, dev: Bitext, max_tokens: int, options: TrainingOptions, context: Context
-) -> None:
-    """Train until the budget or the patience ends, and leave `model` with its best weights.
+@dataclass(frozen=True)
+class Curriculum:
+    train: Bitext
+    dev: Bitext
+    max_tokens: int
+    """Pairs with a longer side are left out, and counted."""
+    fresh_sources: Callable[[int], Tokens] | None = None
+    """Other sources for an epoch after the first; empty to keep the first's."""
 
-    Pairs with a side over `max_tokens` are left out, and counted.
-    """
+
+def fit(model: Model, data: Curriculum, options: TrainingOptions, context: Context) -> None:
+    """Train until the budget or the patience ends, and leave `model` with its best weights."""
     machine.keep_freed_memory()
     device = machine.device_of(context)
     with machine.process_group(context, device):
         learner = Learner(model, options, device, context.world_size)
-        _Training(learner, train, dev, max_tokens, context).run()
+        _Training(learner, data, context).run()
 
 
 class _Training:
-    def __init__(
-        self, learner: Learner, train: Bitext, dev: Bitext, max_tokens: int, context: Context
-    ) -> None:
+    def __init__(self, learner: Learner, data: Curriculum, context: Context) -> None:
+        train, dev, max_tokens = data.train, data.dev, data.max_tokens
         self.learner, self.options, self.context = learner, learner.options, context
-        self.train, self.dev = train, dev
+        self.data, self.dev = data, dev
         self.rows, dev_rows = train.rows_within(max_tokens), dev.rows_within(max_tokens)
         if not len(self.rows) or not len(dev_rows):
             part = "development" if len(self.rows) else "training"
@@ -64,9 +69,21 @@ class _Training:
         context.stats["long_pairs_dropped"] = len(train) - len(self.rows)
         self.dev_batches = self._batches(dev, dev_rows, epoch=0)
         self.epoch = lru_cache(maxsize=1)(lambda number: self._batches(train, self.rows, number))
+        self.corpus = lru_cache(maxsize=1)(self._corpus)
         self.steps_per_epoch = len(self.epoch(0)) / context.world_size
         self.interval = int(np.clip(self.steps_per_epoch, *_VALIDATION_STEPS))
         self.at = Position()
+
+    def _corpus(self, epoch: int) -> Bitext:
+        """The epoch's pairs. One whose fresh source is too long keeps its first."""
+        train, renew = self.data.train, self.data.fresh_sources
+        if not (epoch and renew and (fresh := renew(epoch))):
+            return train
+        if len(fresh) != len(train):
+            raise HarnessError(
+                f"Epoch {epoch + 1} has {len(fresh):,} pairs, but the first had {len(train):,}."
+            )
+        return Bitext(fresh.unless(fresh.lengths > self.data.max_tokens, train.source), train.target)
 
     def _batches(self, corpus: Bitext, rows: Ints, epoch: int) -> list[Ints]:
         rng = np.random.default_rng([self.context.seed, _ORDER, epoch])
@@ -110,7 +127,9 @@ class _Training:
         epoch, place = divmod(index, round(self.steps_per_epoch * context.world_size))
         rng = np.random.default_rng([context.seed, _NOISE, index])
         torch.manual_seed(int(rng.integers(2**62)))
-        batch = self.learner.model.perturb(self.train.take(self.epoch(epoch)[place]), self.epochs, rng)
+        batch = self.learner.model.perturb(
+            self.corpus(epoch).take(self.epoch(epoch)[place]), self.epochs, rng
+        )
         (tokens,) = machine.summed(len(batch.target.ids))
         rate = schedule.learning_rate(self.options, at.step + 1, self.spent)
         loss = self.learner.learn(batch, tokens, rate, at.step + 1)

@@ -1,4 +1,4 @@
-"""Dropout and the output layer, in the forms that are quickest on a CPU."""
+"""Dropout, attention and the output layer, in the forms that are quickest on a CPU."""
 
 from functools import lru_cache
 from typing import Any
@@ -26,28 +26,40 @@ def dropout(x: Tensor, probability: float) -> Tensor:
     return x * _mask_pool(probability, x.dtype)[start : start + x.numel()].view(x.shape)
 
 
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, drop: float, fused: bool) -> Tensor:
+    """Each is [sentences * heads, longest, size]. On a CPU the fused kernel has a slow backward pass."""
+    if fused:
+        return functional.scaled_dot_product_attention(query[None], key[None], value[None], mask[None], drop)[
+            0
+        ]
+    scores = torch.add(mask, query @ key.mT, alpha=query.shape[-1] ** -0.5)
+    return dropout(scores.softmax(-1), drop) @ value
+
+
 class _OutputLoss(torch.autograd.Function):
-    """The probabilities become the gradient in place, so [tokens, outputs] is walked only a few times."""
+    """The logits turn into the gradient in place. What can be is done on [tokens, width] instead."""
 
     @staticmethod
     def forward(ctx: Any, states: Tensor, table: Tensor, labels: Tensor, smoothing: float) -> Tensor:
         logits = states @ table.T
-        p = logits.softmax(-1, dtype=logits.dtype)
-        log_p = p.gather(1, labels[:, None]).float().clamp_(min=torch.finfo().tiny).log_().sum()
-        # Smoothing needs the mean log-probability, which lies this far below the label's.
+        right, top = logits.gather(1, labels[:, None]).float(), logits.amax(1, keepdim=True)
+        odds = logits.sub_(top).exp_()
+        total = odds.sum(1, keepdim=True, dtype=odds.dtype)
         mean_logit = (states.sum(0, dtype=torch.float32) * table.mean(0, dtype=torch.float32)).sum()
-        ctx.buffers = (states, table, p, labels, smoothing)
-        return smoothing * (logits.gather(1, labels[:, None]).float().sum() - mean_logit) - log_p
+        ctx.buffers = (states, table, odds, total, labels[:, None], smoothing)
+        return (total.float().log() + top - (1 - smoothing) * right).sum() - smoothing * mean_logit
 
     @staticmethod
     def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        states, table, p, labels, smoothing = ctx.buffers
-        error = p.sub_(smoothing / p.shape[1])
-        error[torch.arange(len(labels), device=labels.device), labels] -= 1 - smoothing
-        return (error @ table).mul_(outer[0]), (error.T @ states).mul_(outer[0]), None, None
+        states, table, odds, total, labels, smoothing = ctx.buffers
+        error = odds.scatter_add_(1, labels, (smoothing - 1) * total)  # Still to be divided by `total`.
+        to_states = (error @ table).div_(total).sub_(table.mean(0), alpha=smoothing)
+        to_table = (error.T @ (states / total)).sub_(states.sum(0), alpha=smoothing / len(table))
+        return to_states.mul_(outer[0]), to_table.mul_(outer[0]), None, None
 
 
 def output_loss(states: Tensor, table: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     """Summed, label-smoothed cross-entropy of the logits `states @ table.T`."""
-    loss: Tensor = _OutputLoss.apply(states, table.to(states.dtype), labels, smoothing)
+    table = table.to(states.dtype)
+    loss: Tensor = _OutputLoss.apply(states, table, labels, smoothing)  # type: ignore[no-untyped-call]
     return loss

@@ -16,13 +16,13 @@ class TrainingOptions(Options):
     """Bound on passes over the data. The tightest of the three bounds holds."""
     patience: int = Field(8, gt=0)
     """Stop after this many validations without a lower development loss."""
-    batch_tokens: int = Field(2000, gt=0)
+    batch_tokens: int = Field(1500, gt=0)
     """Target tokens in a batch, for each process."""
     batch_sentences: int | None = Field(None, gt=0)
     """Sentences in a batch; replaces batch_tokens."""
     optimizer: Literal["muon", "adam"] = "muon"
     """muon orthogonalises the updates of weight matrices and leaves the rest to Adam."""
-    learning_rate: float = Field(0.004, gt=0)
+    learning_rate: float = Field(0.006, gt=0)
     """The rate at the end of warm-up."""
     schedule: Literal["linear", "inverse-sqrt"] = "linear"
     """How the rate falls after warm-up: to zero at the end of the budget, or with the step's root."""

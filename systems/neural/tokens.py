@@ -59,6 +59,13 @@ class Tokens:
         ids = self.ids[np.repeat(self.offsets[rows], lengths) + positions(lengths)]
         return Tokens(np.asarray(ids, np.int64), np.concatenate([[0], np.cumsum(lengths)]))
 
+    def unless(self, rows: NDArray[np.bool_], other: "Tokens") -> "Tokens":
+        """These sentences, but `other`'s in the marked rows."""
+        if not rows.any():
+            return self
+        sentences = ((other if marked else self).sentence(row).tolist() for row, marked in enumerate(rows))
+        return Tokens.pack(sentences, np.iinfo(self.ids.dtype).max)
+
     def split(self, halves: Ints, probability: float, rng: np.random.Generator) -> "Tokens":
         """Subword sampling: undo merges at random. `halves` is [vocabulary, 2], -1 for a whole token."""
         parts = halves[self.ids]

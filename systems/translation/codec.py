@@ -41,15 +41,18 @@ class Codec:
         text = self.vocabulary.decode(ids)
         return self._moses.undo(text, language) if self._moses else text
 
+    def sources(self, corpora: Sequence[Pairs]) -> Tokens:
+        sentences = (ids for pairs in corpora for ids in self.encode(pairs.sources, pairs.source))
+        return Tokens.pack(sentences, len(self.vocabulary))
+
     def bitext(self, corpora: Sequence[Pairs]) -> Bitext:
-        sources = (ids for pairs in corpora for ids in self.encode(pairs.sources, pairs.source))
         targets = (
             prefix + ids
             for pairs in corpora
             for prefix in [self.prefix(pairs.target)]
             for ids in self.encode(pairs.targets, pairs.target)
         )
-        return Bitext(Tokens.pack(sources, len(self.vocabulary)), Tokens.pack(targets, len(self.vocabulary)))
+        return Bitext(self.sources(corpora), Tokens.pack(targets, len(self.vocabulary)))
 
 
 def prepare(

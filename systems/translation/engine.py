@@ -1,12 +1,15 @@
 """What the shared translator needs from a training engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from harness.core.context import Context
 from harness.core.data import Pairs
 from systems.translation.options import TranslatorOptions
+
+Renew = Callable[[int], Sequence[Pairs]]
+"""An epoch's training pairs if their sources differ from the first epoch's, and otherwise none."""
 
 
 class Translation(NamedTuple):
@@ -25,7 +28,7 @@ class Engine(ABC):
         """Raise `HarnessError` if training cannot work."""
 
     @abstractmethod
-    def train(self, train: Sequence[Pairs], dev: Pairs) -> None:
+    def train(self, train: Sequence[Pairs], dev: Pairs, renew: Renew) -> None:
         """Train, carrying on from a checkpoint if there is one, and save to the model folder."""
 
     @abstractmethod

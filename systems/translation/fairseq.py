@@ -3,30 +3,29 @@
 fairseq is given token ids as its words, so no text can be mistaken for one of its symbols.
 """
 
-import json
 import math
 import re
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from harness.core.data import Pairs
 from harness.core.errors import HarnessError
-from harness.core.files import write_json
-from systems.neural import schedule
 from systems.neural.tokens import Bitext
 from systems.translation import fairseq_programs as programs
 from systems.translation.codec import Codec, prepare
-from systems.translation.engine import Engine, Translation
+from systems.translation.engine import Engine, Renew, Translation
+from systems.translation.fairseq_log import TrainingLog
 from systems.translation.options import TranslatorOptions
 from systems.translation.recipes import PLAIN
 from systems.translation.vocabulary import SPECIALS, UNK
 
-_CHECKPOINT_STEPS = 50
+_STEPS_A_SECOND = {"cpu": 1.5, "cuda": 15}
+"""Roughly, on a small model. fairseq times its checkpoints by steps."""
 _SIDES = {"source-lang": "src", "target-lang": "tgt"}
-_LOG_LINE = re.compile(r"\| (train_inner|train|valid) \| (\{.*\})$")
 
 
 def training_flags(options: TranslatorOptions, seed: int, device: str) -> dict[str, object]:
@@ -65,7 +64,7 @@ def training_flags(options: TranslatorOptions, seed: int, device: str) -> dict[s
         "num-workers": 0,
         "distributed-world-size": 1,
         "log-format": "json",
-        "log-interval": 10,
+        "log-interval": 1,
     }
 
 
@@ -84,7 +83,7 @@ class FairseqEngine(Engine):
                 raise HarnessError(f"engine=fairseq supports only {key}={value}.")
         programs.find_environment(self.options.fairseq_env)
 
-    def train(self, train: Sequence[Pairs], dev: Pairs) -> None:
+    def train(self, train: Sequence[Pairs], dev: Pairs, renew: Renew) -> None:
         if self.context.world_size > 1:
             raise HarnessError("engine=fairseq cannot train under torchrun. Use the default engine.")
         _, train_tokens, dev_tokens = prepare(train, dev, self.options, self.context)
@@ -92,14 +91,17 @@ class FairseqEngine(Engine):
         stats["long_pairs_dropped"] = len(train_tokens) - len(
             train_tokens.rows_within(self.options.max_tokens)
         )
+        _mend_checkpoints(work)
         self.binarise(work, train_tokens, dev_tokens)
         values = training_flags(self.options, self.context.seed, self.context.device)
         values |= {"save-dir": ".", "no-epoch-checkpoints": True, "keep-interval-updates": 1}
-        values["save-interval-updates"] = _CHECKPOINT_STEPS * (1 if self.context.device == "cpu" else 10)
+        interval = math.ceil(self.options.checkpoint_seconds * _STEPS_A_SECOND[self.context.device])
+        values["save-interval-updates"] = interval
         # fairseq validates at each checkpoint too, so its patience must count those.
         steps = max(1, len(train_tokens.target.ids) // self.options.batch_tokens)
-        values["patience"] = self.options.patience * (1 + min(steps, 2_000) // _CHECKPOINT_STEPS)
-        self._follow(programs.run(self._environment, "train", ["bin", *programs.flags(values)], work, True))
+        values["patience"] = self.options.patience * (1 + min(steps, 2_000) // interval)
+        lines = programs.run(self._environment, "train", ["bin", *programs.flags(values)], work, True)
+        TrainingLog(self.options, self.context).follow(lines)
         shutil.copyfile(work / "checkpoint_best.pt", self.context.model_dir / "fairseq.pt")
 
     def binarise(self, folder: Path, train: Bitext, dev: Bitext) -> None:
@@ -116,47 +118,6 @@ class FairseqEngine(Engine):
         shutil.rmtree(folder / "bin", ignore_errors=True)
         values = {**_SIDES, **parts, "srcdict": "dictionary", "joined-dictionary": True, "destdir": "bin"}
         list(programs.run(self._environment, "preprocess", programs.flags(values), folder))
-
-    def _follow(self, lines: Iterable[str]) -> None:
-        """Turn fairseq's log into progress and statistics. Its losses are in bits."""
-        context, stats = self.context, self.context.stats
-        saved = context.checkpoint_dir / "curve.json"
-        curve = stats["curve"] = json.loads(saved.read_bytes()) if saved.exists() else []
-        loss, earlier = 0.0, 0.0
-        for line in lines:
-            if resumed := re.search(r"Loaded checkpoint .* @ (\d+) updates", line):
-                stats["resumed_from_step"] = int(resumed[1])
-                curve[:] = [point for point in curve if point["step"] <= int(resumed[1])]
-                earlier = curve[-1]["seconds"] if curve else 0.0
-                context.progress.note(f"Carrying on from step {resumed[1]}")
-            elif entry := _LOG_LINE.search(line):
-                values = {key.removeprefix(f"{entry[1]}_"): v for key, v in json.loads(entry[2]).items()}
-                stats["train_steps"] = step = int(values["num_updates"])
-                if entry[1] == "valid":
-                    dev_loss = float(values["nll_loss"]) * math.log(2)
-                    if not math.isfinite(dev_loss):
-                        raise HarnessError(
-                            f"The loss became {dev_loss}. Start again with a lower learning_rate."
-                        )
-                    curve.append(
-                        {
-                            "step": step,
-                            "seconds": stats["train_seconds"],
-                            "train_loss": loss,
-                            "dev_loss": dev_loss,
-                        }
-                    )
-                    write_json(saved, curve)
-                    context.progress.note(f"Step {step}: development loss {dev_loss:.3f}")
-                    continue
-                loss, stats["train_seconds"] = (
-                    float(values["loss"]) * math.log(2),
-                    max(earlier, float(values["wall"])),
-                )
-                epochs = float(values.get("update", values["epoch"]))
-                share = schedule.spent(self.options, step, epochs, stats["train_seconds"])
-                detail = f"step {step}, loss {loss:.2f}, {float(values['wps']):,.0f} tokens/s"
-                context.progress.update("Training", min(share, 1.0), detail)
 
     def lengths(self, lines: Sequence[str]) -> list[int]:
         return [len(ids) for ids in self._codec.encode(lines, self.source)]
@@ -197,6 +158,14 @@ class FairseqEngine(Engine):
                         "Translating", len(outputs) / len(sources), f"{len(outputs):,} lines"
                     )
         return [outputs[index] for index in range(len(sources))]
+
+
+def _mend_checkpoints(folder: Path) -> None:
+    """fairseq writes one checkpoint atomically and then copies it to the other names. Finish such a copy."""
+    paths = sorted(folder.glob("checkpoint*.pt"), key=lambda path: path.stat().st_mtime_ns)
+    whole = [path for path in paths if zipfile.is_zipfile(path)]
+    for path in {*paths, folder / "checkpoint_last.pt"}.difference(whole) if whole else ():
+        shutil.copyfile(whole[-1], path)
 
 
 def _write_ids(path: Path, sentences: Iterable[Iterable[object]]) -> None:

@@ -1,5 +1,6 @@
 """Moving a batch between packed states, [tokens, width], and the padded grid that attention needs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,16 +26,18 @@ class _Rearrange(torch.autograd.Function):
         return gradient if spare is None else gradient.index_fill_(0, spare, 0), None, None, None
 
 
+_rearrange: Callable[[Tensor, Tensor, Tensor, Tensor | None], Tensor] = _Rearrange.apply
+
+
 @dataclass(frozen=True)
 class Layout:
     """A row is one head's share of one token. Packed rows go by token; grid rows by sentence, then head."""
 
-    heads: int
+    mask: Tensor  # [sentences * heads or 1, 1 or longest, longest], added to attention scores
     positions: Tensor  # [tokens]
     slots: Tensor  # [tokens * heads], the grid row of each packed row
     fillers: Tensor  # [sentences * heads * longest], a packed row for each grid row; any will do for padding
     padding: Tensor  # the grid rows that hold no token
-    mask: Tensor  # [sentences * heads or 1, 1 or longest, longest], added to attention scores
 
     @classmethod
     def of(cls, tokens: Tokens, heads: int, like: Tensor, causal: bool) -> "Layout":
@@ -48,7 +51,7 @@ class Layout:
         visible = (columns <= columns[:, None])[None] if causal else real[:, None]
         indices = (positions(lengths), slots, fillers, np.flatnonzero(~real))
         mask = torch.from_numpy(np.where(visible, 0, -np.inf)).to(like)
-        return cls(heads, *(torch.from_numpy(array).to(like.device) for array in indices), mask)
+        return cls(mask, *(torch.from_numpy(array).to(like.device) for array in indices))
 
     def grid(self, x: Tensor) -> Tensor:
         """[tokens, width] -> [sentences * heads, longest, width / heads]
@@ -56,10 +59,10 @@ class Layout:
         Padding is masked as a key and thrown away as a query, so no gradient is lost with it.
         """
         rows = x.view(len(self.slots), -1)
-        spread: Tensor = _Rearrange.apply(rows, self.fillers, self.slots, None)
-        return spread.view(-1, self.mask.shape[-1], rows.shape[1])
+        return _rearrange(rows, self.fillers, self.slots, None).view(-1, self.mask.shape[-1], rows.shape[1])
 
     def packed(self, x: Tensor) -> Tensor:
         """The inverse of `grid`."""
-        rows: Tensor = _Rearrange.apply(x.flatten(0, 1), self.slots, self.fillers, self.padding)
-        return rows.view(len(self.positions), -1)
+        return _rearrange(x.flatten(0, 1), self.slots, self.fillers, self.padding).view(
+            len(self.positions), -1
+        )

@@ -9,14 +9,13 @@ import math
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from systems.neural.learner import Model
-from systems.neural.operations import dropout, output_loss
+from systems.neural.operations import attend, dropout, output_loss
 from systems.neural.tokens import Bitext, Ints, Tokens
 from systems.translation.layout import Layout
 from systems.translation.options import TranslatorOptions
-from systems.translation.vocabulary import EOS, PAD
+from systems.translation.vocabulary import EOS, PAD, UNK
 
 
 def sinusoids(count: int, width: int) -> Tensor:
@@ -37,14 +36,7 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, layout: Layout, memory: Tensor, memory_layout: Layout) -> Tensor:
         query = layout.grid(self.q_proj(x))
         key, value = memory_layout.grid(self.k_proj(memory)), memory_layout.grid(self.v_proj(memory))
-        mask, drop = memory_layout.mask, self.dropout * self.training
-        if x.is_cuda:
-            mixed = functional.scaled_dot_product_attention(query[None], key[None], value[None], mask, drop)[
-                0
-            ]
-        else:  # The fused CPU kernel has a slow backward pass at sentence lengths.
-            scores = torch.add(mask, query @ key.mT, alpha=query.shape[-1] ** -0.5)
-            mixed = dropout(scores.softmax(-1), drop) @ value
+        mixed = attend(query, key, value, memory_layout.mask, self.dropout * self.training, fused=x.is_cuda)
         output: Tensor = self.out_proj(layout.packed(mixed))
         return output
 
@@ -90,7 +82,7 @@ class Network(Model):
 
     def __init__(self, options: TranslatorOptions, halves: Ints, outputs: Ints) -> None:
         super().__init__()
-        self.options, self.halves, self.dropout = options, halves, 0.0
+        self.options, self.halves, self.strength = options, halves, 0.0
         self.shared = nn.Embedding(len(halves), options.width)
         self.encoder = Stack(options, options.encoder_layers, reads_source=False)
         self.decoder = Stack(options, options.decoder_layers, reads_source=True)
@@ -109,21 +101,22 @@ class Network(Model):
     def perturb(self, batch: Bitext, epochs: float, rng: np.random.Generator) -> Bitext:
         """Noise only slows a model that has not yet seen its data often, so it grows with the epochs."""
         ramp = self.options.noise_ramp_epochs
-        strength = min(1.0, int(epochs) / ramp) if ramp else 1.0
-        self.dropout = strength * self.options.dropout
-        if not (sampling := strength * self.options.subword_sampling):
+        self.strength = min(1.0, int(epochs) / ramp) if ramp else 1.0
+        if not (sampling := self.strength * self.options.subword_sampling):
             return batch
         return Bitext(*(side.split(self.halves, sampling, rng) for side in (batch.source, batch.target)))
 
     def forward(self, batch: Bitext, smoothing: float) -> Tensor:
-        drop, ids = self.dropout * self.training, batch.target.ids
+        strength, ids = self.strength * self.training, batch.target.ids
+        drop, shown = strength * self.options.dropout, np.concatenate([[EOS], ids[:-1]])
         embedded, source = self._embed(batch.source, causal=False)
         memory = self.encoder(embedded, source, None, drop)
         # Every sentence ends with EOS, which is also the decoder's first input.
-        previous = Tokens(np.concatenate([[EOS], ids[:-1]]), batch.target.offsets)
+        shown[(torch.rand(len(ids)).numpy() < strength * self.options.word_dropout) & (shown != EOS)] = UNK
+        previous = Tokens(shown, batch.target.offsets)
         states = self.decoder(*self._embed(previous, causal=True), (memory, source), drop)
         labels = self.output_index[torch.from_numpy(ids).to(states.device)]
-        return output_loss(states, self.shared(self.outputs), labels, smoothing)
+        return output_loss(states.to(embedded.dtype), self.shared(self.outputs), labels, smoothing)
 
     def _embed(self, tokens: Tokens, causal: bool) -> tuple[Tensor, Layout]:
         """Under autocast, states are in its type throughout, which saves a conversion at every layer."""

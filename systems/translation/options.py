@@ -1,20 +1,22 @@
 """The options of every translation system, and the values that suit a corpus, an engine or a paper."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from systems.neural.options import TrainingOptions
 
+Paper = Literal["word-noise", "end-sentence"]
+
 
 class TranslatorOptions(TrainingOptions):
     engine: Literal["torch", "fairseq"] = "torch"
     """What trains a model from scratch."""
-    preset: Literal["word-noise", "end-sentence"] | None = None
+    preset: Paper | None = None
     """A paper's architecture, schedule and preprocessing."""
     subwords: Literal["bpe", "unigram", "moses-bpe"] = "bpe"
     """SentencePiece's two models, or NFKC, Moses tokenising, truecasing and subword-nmt."""
-    vocab_size: int = Field(4000, gt=0)
+    vocab_size: int = Field(8000, gt=0)
     """A ceiling on the joint vocabulary; for moses-bpe, on the merges."""
     max_tokens: int = Field(256, ge=8, le=1024)
     """Longer training pairs are dropped, longer inputs split, longer outputs cut. All are counted."""
@@ -34,11 +36,13 @@ class TranslatorOptions(TrainingOptions):
     """Dropout on attention weights."""
     subword_sampling: float = Field(0.1, ge=0, lt=1)
     """Chance that a training token is split in two."""
+    word_dropout: float = Field(0.0, ge=0, lt=1)
+    """Chance that the decoder is not shown a previous token, which makes it lean on the source."""
     noise_ramp_epochs: int = Field(20, ge=0)
-    """Epochs over which dropout and subword_sampling grow from zero."""
+    """Epochs over which dropout, subword_sampling and word_dropout grow from zero."""
     beam: int = Field(5, gt=0)
     """Beam size; 1 is greedy."""
-    length_penalty: float = Field(1.0, ge=0)
+    length_penalty: float = Field(1.4, ge=0)
     """Hypotheses are ranked by log-probability over length to this power."""
     decoder: Literal["auto", "ctranslate2", "torch"] = "auto"
     """What translates with the torch engine's model. auto is CTranslate2 on a CPU."""
@@ -57,7 +61,7 @@ class TranslatorOptions(TrainingOptions):
     def _consistent(self) -> Self:
         if self.width % self.heads:
             raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
-        if self.pretrained and (self.engine == "fairseq" or self.preset):
+        if self.pretrained and (self.engine == "fairseq" or self.preset in get_args(Paper)):
             raise ValueError(
                 "pretrained brings its own model, so it cannot go with engine=fairseq or a preset"
             )

@@ -14,10 +14,10 @@ from harness.core.errors import HarnessError
 from harness.core.files import blocks, write_json
 from harness.core.spelling import canonical
 from systems.neural.learner import Model
-from systems.neural.loop import fit
+from systems.neural.loop import Curriculum, fit
 from systems.neural.tokens import Bitext, Tokens
 from systems.translation import hub
-from systems.translation.engine import Engine, Translation
+from systems.translation.engine import Engine, Renew, Translation
 from systems.translation.language_tokens import language_tokens, parse_codes
 from systems.translation.search import TorchSearch
 
@@ -37,6 +37,7 @@ class _Codec:
 
     def encode(self, lines: Iterable[str], language: str, side: str = "text") -> Iterator[list[int]]:
         prefix = self.prefix(language)
+        side = "text" if prefix else side  # With language tokens of our own, both sides are alike.
         for block in blocks(map(canonical, lines), 2_000):
             encoded = self.tokenizer(
                 **{side: block}, add_special_tokens=not prefix, split_special_tokens=True, verbose=False
@@ -45,12 +46,16 @@ class _Codec:
                 [*prefix, *ids, self.tokenizer.eos_token_id] if prefix else ids for ids in encoded.input_ids
             )
 
+    def sources(self, corpora: Sequence[Pairs], size: int) -> Tokens:
+        return Tokens.pack(
+            (ids for pairs in corpora for ids in self.encode(pairs.sources, pairs.source)), size
+        )
+
     def bitext(self, corpora: Sequence[Pairs], size: int) -> Bitext:
-        sources = (ids for pairs in corpora for ids in self.encode(pairs.sources, pairs.source))
         targets = (
             ids for pairs in corpora for ids in self.encode(pairs.targets, pairs.target, "text_target")
         )
-        return Bitext(Tokens.pack(sources, size), Tokens.pack(targets, size))
+        return Bitext(self.sources(corpora, size), Tokens.pack(targets, size))
 
 
 class _FineTuned(Model):
@@ -104,7 +109,7 @@ class PretrainedEngine(Engine):
                 )
         return tokens
 
-    def train(self, train: Sequence[Pairs], dev: Pairs) -> None:
+    def train(self, train: Sequence[Pairs], dev: Pairs, renew: Renew) -> None:
         name, context = str(self.options.pretrained), self.context
         context.progress.update(f"Loading {name}")
         torch.manual_seed(context.seed)
@@ -120,7 +125,10 @@ class PretrainedEngine(Engine):
                 module.layerdrop = 0.0
         if self.options.lora_rank:
             model = self._with_adapters(model, added)
-        fit(_FineTuned(model), train_tokens, dev_tokens, self.options.max_tokens, self.options, context)
+        corpus = Curriculum(
+            train_tokens, dev_tokens, self.options.max_tokens, lambda n: codec.sources(renew(n), size)
+        )
+        fit(_FineTuned(model), corpus, self.options, context)
         if self.options.lora_rank:
             model = model.merge_and_unload()
         if prefix := codec.prefix(self.target):
@@ -144,7 +152,8 @@ class PretrainedEngine(Engine):
             codec.prefix(language)[0]
             for language in ([self.context.related] if self.context.related in old else old)
         ]
-        tokenizer.add_tokens(new, special_tokens=True)
+        # M2M-100 keeps its language tokens just past its vocabulary, where a new token would land.
+        tokenizer.add_tokens([*getattr(tokenizer, "lang_token_to_id", ()), *new], special_tokens=True)
         ids: list[int] = tokenizer.convert_tokens_to_ids(new)
         if max(ids) >= model.get_input_embeddings().num_embeddings:
             model.resize_token_embeddings(max(ids) + 1, mean_resizing=False)

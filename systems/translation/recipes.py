@@ -21,7 +21,7 @@ _GPU: Recipe = {**_shape(256, 4, 1024, 6, 3), "batch_tokens": 4000, "learning_ra
 _BASE: Recipe = _shape(512, 8, 2048, 6, 6)
 _LARGE_CORPUS: Recipe = {"vocab_size": 16_000, "dropout": 0.1, "subword_sampling": 0.0}
 _GPU_LARGE: Recipe = {**_BASE, "batch_tokens": 8000, "learning_rate": 0.002, "warmup_steps": 1000}
-_TINY_PAIRS, _LARGE_PAIRS, _QUICK_MINUTES = 5_000, 300_000, 20
+_TINY_PAIRS, _LARGE_PAIRS, _QUICK_MINUTES = 5_000, 300_000, 4
 
 # Plain Adam with nothing of ours added: what fairseq can do, and what the papers did.
 PLAIN: Recipe = {
@@ -29,6 +29,7 @@ PLAIN: Recipe = {
     "schedule": "inverse-sqrt",
     "average": 0.0,
     "subword_sampling": 0.0,
+    "word_dropout": 0.0,
     "noise_ramp_epochs": 0,
 }
 _FAIRSEQ: Recipe = {**PLAIN, "learning_rate": 0.003, "dropout": 0.1}
@@ -66,7 +67,7 @@ _FINE_TUNING: Recipe = {
 
 def suited(asked: TranslatorOptions, pairs: int, device: str) -> Recipe:
     """The defaults for what the user asked for, on a corpus of this many pairs."""
-    if asked.preset:
+    if asked.preset and asked.preset in PRESETS:
         return PRESETS[asked.preset]
     if asked.pretrained:
         return {**_FINE_TUNING, "learning_rate": 5e-4 if asked.lora_rank else 1e-4}

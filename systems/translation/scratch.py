@@ -9,7 +9,7 @@ import numpy as np
 from harness.core.data import Pairs
 from systems.neural.tokens import Bitext, Ints
 from systems.translation.codec import Codec, prepare
-from systems.translation.engine import Engine, Translation
+from systems.translation.engine import Engine, Renew, Translation
 from systems.translation.vocabulary import EOS, SPECIALS
 
 if TYPE_CHECKING:
@@ -17,18 +17,21 @@ if TYPE_CHECKING:
 
 
 class ScratchEngine(Engine):
-    def train(self, train: Sequence[Pairs], dev: Pairs) -> None:
+    def train(self, train: Sequence[Pairs], dev: Pairs, renew: Renew) -> None:
         codec, train_tokens, dev_tokens = prepare(train, dev, self.options, self.context)
         import torch
 
-        from systems.neural.loop import fit
+        from systems.neural.loop import Curriculum, fit
         from systems.translation.export import export
         from systems.translation.network import Network
 
         halves = codec.vocabulary.halves()
         torch.manual_seed(self.context.seed)
         network = Network(self.options, halves, _outputs(halves, train_tokens, dev_tokens))
-        fit(network, train_tokens, dev_tokens, self.options.max_tokens, self.options, self.context)
+        corpus = Curriculum(
+            train_tokens, dev_tokens, self.options.max_tokens, lambda n: codec.sources(renew(n))
+        )
+        fit(network, corpus, self.options, self.context)
         export(network.cpu(), codec.vocabulary, codec.prefix(self.target), self.context.model_dir)
 
     @cached_property

@@ -25,21 +25,27 @@ class Translator(System):
     Options = TranslatorOptions
     options: TranslatorOptions
 
+    @property
+    def direction(self) -> tuple[str, str]:
+        return self.context.source, str(self.context.target)
+
     def augment(self, data: TrainingData) -> TrainingData:
         """The data to train on. The vocabulary is learned after this."""
         return data
 
+    def renewed(self, data: TrainingData, epoch: int) -> TrainingData | None:
+        """For each epoch after the first: `augment`'s rows with other sources, or None to keep those."""
+        return None
+
     def training_pairs(self, data: TrainingData) -> list[Pairs]:
         """The task's own pairs, and those where the related language stands in for either side."""
-        source, target, related = self._engine.source, self._engine.target, self.context.related
-        directions = [(source, target), *([(related, target), (source, related)] if related else [])]
-        return [pairs for direction in directions if (pairs := data.train.pairs(*direction))]
+        return data.train.folded(*self.direction, self.context.related)
 
     def defaults(self, data: TrainingData) -> Mapping[str, object]:
         return recipes.suited(self.options, sum(map(len, self.training_pairs(data))), self.context.device)
 
     def check(self, data: TrainingData) -> None:
-        source, target = self._engine.source, self._engine.target
+        source, target = self.direction
         if not (pairs := self.training_pairs(data)):
             raise HarnessError(
                 f"The task has no {source}-{target} pairs to train on. Add them to the task file:\n\n"
@@ -48,15 +54,20 @@ class Translator(System):
         self._engine.check(pairs)
 
     def train(self, data: TrainingData) -> None:
-        data = self.augment(data)
-        source, target = self._engine.source, self._engine.target
-        train, dev = self.training_pairs(data), data.dev.pairs(source, target)
+        def renew(epoch: int) -> list[Pairs]:
+            fresh = self.renewed(data, epoch)
+            return self.training_pairs(fresh) if fresh else []
+
+        augmented, (source, target) = self.augment(data), self.direction
+        train, dev = self.training_pairs(augmented), augmented.dev.pairs(source, target)
+        if not train:
+            raise HarnessError(f"{type(self).__name__}.augment left no {source}-{target} pairs to train on.")
         if not self.options.pretrained and all(pairs.target != target for pairs in train):
             self.context.progress.warn(
                 f"No training pair has a target in {target}, so the output will be in {self.context.related}."
             )
         self.context.stats["train_pairs"] = sum(map(len, train))
-        self._engine.train(train, dev)
+        self._engine.train(train, dev, renew)
 
     def predict(self, inputs: list[str]) -> list[str]:
         parts = [self._parts(*pair) for pair in zip(inputs, self._engine.lengths(inputs), strict=True)]

@@ -115,7 +115,9 @@ def _sentencepiece(lines: Sequence[str], method: str, size: int) -> Tokenizer:
     # `spelling.canonical` again, for those who use the saved tokenizer by itself.
     respell = [normalizers.Replace(OLD_KHANDA_TA, KHANDA_TA), normalizers.Replace(Regex(r"\s+"), " ")]
     tokenizer.normalizer = normalizers.Sequence([normalizers.NFC(), *respell, normalizers.Strip()])
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    # A cut after each "<" keeps text such as "<s>" from matching a special piece.
+    cuts = [pre_tokenizers.Metaspace(), pre_tokenizers.Split("<", "merged_with_previous")]
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(cuts)
     tokenizer.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Metaspace()])
     return tokenizer
 

@@ -47,7 +47,7 @@ def test_a_style_changes_only_spaces_and_encodings(sample, text):
 )
 def test_a_perfect_output_stays_nearly_perfect(shared, sample, reference):
     style, lines = Style.of(read_lines(shared / "data" / sample)), read_lines(shared / "data" / reference)
-    # Not 100, since references disagree with themselves: a sixth of the dandas in test.mni lack the usual space.
+    # Not 100, since references vary: a quarter of the dandas in test.mni lack the usual space.
     assert sacrebleu.corpus_bleu([style.apply(line) for line in lines], [lines], force=True).score > 95
 
 

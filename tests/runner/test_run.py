@@ -116,7 +116,7 @@ def test_references_reach_neither_the_system_nor_its_folder(cli):
     cli(
         "run",
         plugin(
-            train="assert 'secret'.upper() not in repr((data, vars(self))) and 'toy.test' not in repr(vars(self))"
+            train="assert 'SEC' 'RET' not in (seen := repr((data, vars(self)))) and 'toy.test' not in seen"
         ),
         "--task",
         task,

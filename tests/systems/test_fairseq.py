@@ -32,6 +32,8 @@ def test_fairseq_learns_the_demo_across_a_kill(cli):
     wait_for(lambda: any(Path("workspace").glob("runs/*/checkpoints/checkpoint_last.pt")), process)
     process.send_signal(signal.SIGKILL)
     assert "tokens/s" in process.communicate()[1]
+    (last,) = Path("workspace").glob("runs/*/checkpoints/checkpoint_last.pt")
+    write(last, last.read_bytes()[:1000])  # As if the kill had come while fairseq copied it.
     record = cli.json("resume", "baseline")
     assert 0 < record["stats"]["resumed_from_step"] < record["stats"]["train_steps"] == 250
     assert record["tests"]["synthetic"]["scores"]["chrf"] > 50

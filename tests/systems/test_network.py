@@ -9,11 +9,12 @@ from subword_nmt.learn_bpe import learn_bpe
 from harness.core.spelling import canonical
 from systems.neural import schedule
 from systems.neural.muon import orthogonalise
-from systems.neural.operations import dropout
+from systems.neural.operations import attend, dropout
 from systems.neural.options import TrainingOptions
 from systems.neural.tokens import Bitext, Tokens
 from systems.translation.export import export
 from systems.translation.hub import load_model
+from systems.translation.layout import Layout
 from systems.translation.network import Network
 from systems.translation.options import TranslatorOptions
 from systems.translation.vocabulary import EOS, PAD, Vocabulary
@@ -88,6 +89,14 @@ def test_loss_and_gradients_equal_transformers_m2m100(vocabulary, tmp_path, smoo
     (loss + expected).backward()
     for name, weight in network.named_parameters():
         torch.testing.assert_close(weight.grad, theirs.model.get_parameter(name).grad, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_the_gpus_attention_equals_the_cpus(causal):
+    torch.manual_seed(0)
+    layout = Layout.of(Tokens.pack([[5] * 3, [5] * 7], 10), 2, torch.empty(0), causal)
+    grids = [layout.grid(torch.randn(10, 8)) for _ in range(3)]
+    torch.testing.assert_close(*(attend(*grids, layout.mask, 0, fused) for fused in (True, False)))
 
 
 def test_pooled_dropout_is_unbiased_and_varies():

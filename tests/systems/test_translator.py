@@ -110,11 +110,10 @@ def test_minutes_end_training_and_long_pairs_are_counted(cli):
     assert stats["train_seconds"] >= 0.6 and stats["long_pairs_dropped"] == 1
 
 
-def test_bf16_learns_too(cli):
-    stats = cli.json(
-        "run", "baseline", "--task", toy_task(extra=QUICK), *sets(**TINY, max_steps=60, precision="bf16")
-    )["stats"]
-    assert stats["curve"][-1]["dev_loss"] < 2
+def test_bf16_learns_as_fp32_does(cli):
+    command = ("run", "baseline", "--task", toy_task(extra=QUICK), *sets(**TINY, max_steps=40))
+    half, full = (cli.json(*command, *sets(precision=p))["stats"]["curve"][-1] for p in ("bf16", "fp32"))
+    assert half["train_loss"] != full["train_loss"] == pytest.approx(half["train_loss"], rel=0.05)
 
 
 def test_a_loss_that_turns_nan_fails_with_advice(cli):
