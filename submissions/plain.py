@@ -20,8 +20,6 @@ def read(file: File, test: TestSet) -> Reading:
         message = f"it has {len(lines):,} lines but the test set has {wanted:,}."
         if len(lines) > wanted and not any(lines[wanted:]):
             message += " Delete the blank lines at its end."
-        elif len(lines) == 1 and "\r" in lines[0]:
-            message += " Its lines end with CR alone; save it with LF."
         return Reading(problems=[file.error("line-count", min(len(lines), wanted) + 1, message)])
     problems = []
     if test.format == "labels":

@@ -1,5 +1,6 @@
 """The `harness` command: its list of commands, and the one place where errors become messages."""
 
+import io
 import os
 import signal
 import sys
@@ -45,6 +46,8 @@ app.add_typer(tasks.app, name="task", rich_help_panel="Train")
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:

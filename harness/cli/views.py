@@ -1,7 +1,9 @@
 """How runs, boards and problems look in a terminal."""
 
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from os.path import commonprefix
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -20,11 +22,17 @@ if TYPE_CHECKING:
     from submissions.base import Problem
 
 _WARNINGS_OF_A_KIND = 5
+_LONG_START = 12
 
 
 def board(shown: tables.Table) -> None:
     say(shown.title, "bold")
     rows = [[Text(printable(cell.text), "bold" if cell.best else "") for cell in row] for row in shown.rows]
+    if sys.stdout.isatty() and len(rows) > 1:  # File names often share a long start, which would fold.
+        names = [row[shown.header.index("Name")] for row in rows]
+        shared = commonprefix([name.plain for name in names]).rfind(".")
+        for name in names if shared >= _LONG_START else ():
+            name.plain = f"…{name.plain[shared + 1 :]}"
     table(shown.header, rows, shown.labels, shown.rules)
     say(shown.note, "dim")
 

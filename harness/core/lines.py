@@ -24,6 +24,8 @@ def require_file(path: Path, limit: int = limits.CORPUS_BYTES) -> None:
 def decode_lines(stream: IO[bytes] | gzip.GzipFile, file: object) -> Iterator[str]:
     """The stream's lines with their endings, less a byte-order mark."""
     for number, raw in enumerate(iter(lambda: stream.readline(limits.LINE_BYTES + 1), b""), start=1):
+        if number == 1 and not raw.endswith(b"\n") and raw.count(b"\r") > 1:
+            raise FileError(file, "its lines end with CR alone. Save it with LF or CRLF.", 1, "encoding")
         if len(raw) > limits.LINE_BYTES:
             message = f"the line is longer than the limit of {limits.LINE_BYTES // limits.MB} MB."
             raise FileError(file, message, number, "too-large")

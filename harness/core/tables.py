@@ -50,7 +50,8 @@ def read_table(path: Path, wanted: Sequence[str | int], sheet: str | None = None
     breaks = empty = 0
     for number, cells in reading.open():
         # A bare line between the rows of a delimited table is no row: a row has separators.
-        if (reading.header is not None and number <= reading.header) or (not cells and reading.width > 1):
+        bare = delimited and len(cells) <= 1 < reading.width and not "".join(cells).strip()
+        if bare or (reading.header is not None and number <= reading.header):
             continue
         if not any(cell.strip() for cell in cells):
             empty += 1

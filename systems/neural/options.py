@@ -28,7 +28,7 @@ class TrainingOptions(Options):
     """How the rate falls after warm-up: to zero at the end of the budget, or with the step's root."""
     warmup_steps: int = Field(100, ge=0)
     """Steps over which the rate rises. The linear schedule cuts this to a tenth of the budget."""
-    weight_decay: float = Field(0.05, ge=0)
+    weight_decay: float = Field(0.3, ge=0)
     """Decoupled decay of weight matrices."""
     clip_norm: float = Field(1.0, ge=0)
     """Largest gradient norm; 0 for no clipping."""

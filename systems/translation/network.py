@@ -15,7 +15,7 @@ from systems.neural.operations import attend, dropout, output_loss
 from systems.neural.tokens import Bitext, Ints, Tokens
 from systems.translation.layout import Layout
 from systems.translation.options import TranslatorOptions
-from systems.translation.vocabulary import EOS, PAD, UNK
+from systems.translation.vocabulary import EOS, PAD
 
 
 def sinusoids(count: int, width: int) -> Tensor:
@@ -107,13 +107,11 @@ class Network(Model):
         return Bitext(*(side.split(self.halves, sampling, rng) for side in (batch.source, batch.target)))
 
     def forward(self, batch: Bitext, smoothing: float) -> Tensor:
-        strength, ids = self.strength * self.training, batch.target.ids
-        drop, shown = strength * self.options.dropout, np.concatenate([[EOS], ids[:-1]])
+        drop, ids = self.strength * self.options.dropout * self.training, batch.target.ids
         embedded, source = self._embed(batch.source, causal=False)
         memory = self.encoder(embedded, source, None, drop)
         # Every sentence ends with EOS, which is also the decoder's first input.
-        shown[(torch.rand(len(ids)).numpy() < strength * self.options.word_dropout) & (shown != EOS)] = UNK
-        previous = Tokens(shown, batch.target.offsets)
+        previous = Tokens(np.concatenate([[EOS], ids[:-1]]), batch.target.offsets)
         states = self.decoder(*self._embed(previous, causal=True), (memory, source), drop)
         labels = self.output_index[torch.from_numpy(ids).to(states.device)]
         return output_loss(states.to(embedded.dtype), self.shared(self.outputs), labels, smoothing)

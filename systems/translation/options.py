@@ -30,19 +30,17 @@ class TranslatorOptions(TrainingOptions):
     """Depth of the encoder."""
     decoder_layers: int = Field(2, gt=0)
     """Depth of the decoder."""
-    dropout: float = Field(0.3, ge=0, lt=1)
+    dropout: float = Field(0.2, ge=0, lt=1)
     """Dropout on embeddings and on each sublayer's output."""
     attention_dropout: float = Field(0.0, ge=0, lt=1)
     """Dropout on attention weights."""
     subword_sampling: float = Field(0.1, ge=0, lt=1)
     """Chance that a training token is split in two."""
-    word_dropout: float = Field(0.0, ge=0, lt=1)
-    """Chance that the decoder is not shown a previous token, which makes it lean on the source."""
     noise_ramp_epochs: int = Field(20, ge=0)
-    """Epochs over which dropout, subword_sampling and word_dropout grow from zero."""
+    """Epochs over which dropout and subword_sampling grow from zero."""
     beam: int = Field(5, gt=0)
     """Beam size; 1 is greedy."""
-    length_penalty: float = Field(1.4, ge=0)
+    length_penalty: float = Field(2.0, ge=0)
     """Hypotheses are ranked by log-probability over length to this power."""
     decoder: Literal["auto", "ctranslate2", "torch"] = "auto"
     """What translates with the torch engine's model. auto is CTranslate2 on a CPU."""

@@ -19,7 +19,7 @@ _TINY: Recipe = {**_shape(64, 4, 256, 2, 2), "batch_tokens": 500, "learning_rate
 _QUICK: Recipe = {**_shape(128, 4, 384, 3, 2), "batch_tokens": 1000, "learning_rate": 0.008}
 _GPU: Recipe = {**_shape(256, 4, 1024, 6, 3), "batch_tokens": 4000, "learning_rate": 0.004}
 _BASE: Recipe = _shape(512, 8, 2048, 6, 6)
-_LARGE_CORPUS: Recipe = {"vocab_size": 16_000, "dropout": 0.1, "subword_sampling": 0.0}
+_LARGE_CORPUS: Recipe = {"vocab_size": 16_000, "dropout": 0.1, "subword_sampling": 0.0, "weight_decay": 0.1}
 _GPU_LARGE: Recipe = {**_BASE, "batch_tokens": 8000, "learning_rate": 0.002, "warmup_steps": 1000}
 _TINY_PAIRS, _LARGE_PAIRS, _QUICK_MINUTES = 5_000, 300_000, 4
 
@@ -29,11 +29,17 @@ PLAIN: Recipe = {
     "schedule": "inverse-sqrt",
     "average": 0.0,
     "subword_sampling": 0.0,
-    "word_dropout": 0.0,
     "noise_ramp_epochs": 0,
 }
-_FAIRSEQ: Recipe = {**PLAIN, "learning_rate": 0.003, "dropout": 0.1}
-_PAPER: Recipe = {**_BASE, **PLAIN, "warmup_steps": 4000, "weight_decay": 0.0, "max_epochs": None}
+_FAIRSEQ: Recipe = {**PLAIN, "learning_rate": 0.003, "dropout": 0.1, "weight_decay": 0.05}
+_PAPER: Recipe = {
+    **_BASE,
+    **PLAIN,
+    "warmup_steps": 4000,
+    "weight_decay": 0.0,
+    "max_epochs": None,
+    "length_penalty": 1.0,
+}
 PRESETS: dict[str, Recipe] = {
     "word-noise": {
         **_PAPER,
@@ -62,6 +68,7 @@ _FINE_TUNING: Recipe = {
     "weight_decay": 0.01,
     "max_epochs": 10,
     "patience": 3,
+    "length_penalty": 1.0,
 }
 
 

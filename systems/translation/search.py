@@ -101,6 +101,6 @@ class TorchSearch(Search):
                     forced_bos_token_id=prefix[0] if prefix else None,
                     forced_eos_token_id=None,
                     min_new_tokens=len(prefix) + 1,
-                    max_new_tokens=self.engine.output_limit(longest),
+                    max_length=1 + self.engine.output_limit(longest),
                 )
             yield [[index for index in ids[1:] if index != pad] for ids in outputs.tolist()]

@@ -57,3 +57,8 @@ def test_a_failed_write_leaves_the_old_content(tmp_path):
 def test_any_text_makes_one_harmless_and_distinct_folder_name(tmp_path, first, second):
     assert (tmp_path / safe_name(first)).resolve().parent == tmp_path.resolve()
     assert (folder_name(first).lower() == folder_name(second).lower()) == (first == second)
+
+
+def test_a_file_whose_lines_end_with_cr_alone_is_named(tmp_path):
+    with pytest.raises(FileError, match="CR alone"):
+        read_lines(write(tmp_path / "old-mac", "one\rtwo\rthree\r"))

@@ -148,3 +148,8 @@ def test_the_organisers_workbooks(shared, language, columns, pairs, dropped):
     spec, counts = CorpusSpec(file=path, **columns), Counter()
     (corpus,) = complete_rows(spec, read_columns(spec, counts), counts)
     assert (len(corpus), counts["half_empty_rows"]) == (pairs, dropped)
+
+
+def test_a_line_of_spaces_is_no_row_but_a_row_of_empty_cells_is(tmp_path):
+    path = write(tmp_path / "a.csv", ["as,en", "a,b", "  ", "c,d", ",", "e,f"])
+    assert read_table(path, ["as"]).columns == [["a", "c", "", "e"]]
