@@ -21,6 +21,7 @@ fairseq: .fairseq/.installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]" \
 		--config-settings editable_mode=compat
+	$(BIN)/python -m compileall -q harness systems submissions leaderboard
 	touch $@
 
 # fairseq does not import on Python 3.11, so it gets an environment of its own.

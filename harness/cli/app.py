@@ -1,5 +1,7 @@
 """The `harness` command: its list of commands, and the one place where errors become messages."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -45,6 +47,7 @@ app.add_typer(tasks.app, name="task", rich_help_panel="Train")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Spares the last collection, a good part of a short command.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -3,7 +3,6 @@
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from os.path import commonprefix
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -28,13 +27,19 @@ _LONG_START = 12
 def board(shown: tables.Table) -> None:
     say(shown.title, "bold")
     rows = [[Text(printable(cell.text), "bold" if cell.best else "") for cell in row] for row in shown.rows]
-    if sys.stdout.isatty() and len(rows) > 1:  # File names often share a long start, which would fold.
-        names = [row[shown.header.index("Name")] for row in rows]
-        shared = commonprefix([name.plain for name in names]).rfind(".")
-        for name in names if shared >= _LONG_START else ():
-            name.plain = f"…{name.plain[shared + 1 :]}"
+    if sys.stdout.isatty() and len(rows) > 1:
+        _shorten([row[shown.header.index("Name")] for row in rows])
     table(shown.header, rows, shown.labels, shown.rules)
     say(shown.note, "dim")
+
+
+def _shorten(names: Sequence[Text]) -> None:
+    """File names often share a long start, such as `newstest2021.ha-en.hyp.`, which would make them fold."""
+    start = names[0].plain
+    while start and not all(name.plain.startswith(f"{start}.") for name in names):
+        start = start.rpartition(".")[0]
+    for name in names if len(start) >= _LONG_START else ():
+        name.plain = f"…{name.plain[len(start) + 1 :]}"
 
 
 def scores(titles: Sequence[str], rows: Sequence[tuple[Sequence[object], Mapping[str, float]]]) -> None:

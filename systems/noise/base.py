@@ -20,7 +20,7 @@ _NEAREST_LETTERS = {("as", "bn"): "ৰ:র,ৱ:ব", ("mni", "bn"): "ৱ:ব"}
 
 class NoiseOptions(TranslatorOptions):
     preset: Literal[Paper, "tuned"] | None = None  # type: ignore[assignment]
-    """A paper's architecture, schedule and preprocessing; or tuned, the noise that did best here."""
+    """A paper's architecture, schedule and preprocessing; or tuned, our additions to the noise."""
     ratio: float = Field(0.1, ge=0, le=1)
     """The share of each sentence's characters to change."""
     monolingual_lines: int | None = Field(None, ge=0)

@@ -15,7 +15,7 @@ LONGEST_WORD = 32
 NO_CANDIDATE = -1
 DISTANCES = 16
 """A draw is stored as `candidate * DISTANCES + distance`."""
-_BLOCK = 512
+_BLOCK = 1024
 _FAR = 255
 Array = NDArray[Any]
 
@@ -38,10 +38,9 @@ def code_points(words: Sequence[str]) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def distances(words: Spelled, vocabulary: Spelled, alphabet_size: int, farthest: int) -> Array:
-    """[words, vocabulary], exact up to `farthest`. The vocabulary must be sorted by length."""
+def distances(words: Spelled, vocabulary: Spelled, alphabet_size: int, farthest: int, table: Array) -> None:
+    """Fill `table`, [words, vocabulary], exactly up to `farthest`. The vocabulary goes by length."""
     size, lengths = len(vocabulary.starts) - 1, np.diff(vocabulary.starts)
-    table = np.full((len(words.starts) - 1, size), _FAR, np.uint8)
     places = np.zeros((alphabet_size, _BLOCK), np.uint32)  # Bit i: the lane's word has this letter at i.
     used, up, down = np.zeros(_BLOCK, np.uint32), np.zeros(_BLOCK, np.uint32), np.zeros(_BLOCK, np.uint32)
     for first in range(0, size, _BLOCK):
@@ -57,10 +56,11 @@ def distances(words: Spelled, vocabulary: Spelled, alphabet_size: int, farthest:
                 for letter in word:
                     _advance(places[letter], up, down)
                 _read(up, down, used, len(word), table[row, first:last])
-        for letter in vocabulary.letters[vocabulary.starts[first] : vocabulary.starts[last]]:
-            if places[letter].any():
-                places[letter] = 0
-    return table
+            else:
+                table[row, first:last] = _FAR
+        for index in range(first, last):
+            for at in range(vocabulary.starts[index], vocabulary.starts[index + 1]):
+                places[vocabulary.letters[at], index - first] = 0
 
 
 @njit(cache=True, nogil=True)
@@ -102,8 +102,13 @@ def draw(row: Array, odds: Array, frequencies: Array, rng: np.random.Generator, 
         out[:] = NO_CANDIDATE
         return
     drawn = np.searchsorted(ladder, rng.random(len(out)) * ladder[-1], side="right")
+    found = np.empty(len(row) + 1, np.int32)
     for d in np.flatnonzero(np.bincount(drawn)):
-        candidates = np.flatnonzero(row == d)
+        count = uint32(0)
+        for index in range(len(row)):  # No branch, which would often be mispredicted.
+            found[count] = index
+            count += uint32(row[index] == d)
+        candidates = found[:count]
         weights, turns = np.cumsum(frequencies[candidates]), np.flatnonzero(drawn == d)
         chosen = np.searchsorted(weights, rng.random(len(turns)) * weights[-1], side="right")
         out[turns] = candidates[chosen] * DISTANCES + d

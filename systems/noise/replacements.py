@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from systems.noise.neighbours import (
     DISTANCES,
     LONGEST_WORD,
     NO_CANDIDATE,
+    Array,
     Spelled,
     code_points,
     distances,
@@ -48,12 +50,20 @@ class Replacements:
             self._draws = np.asarray(np.memmap(file, np.int32, "w+", shape=starts[-1] + 1))
         step = max(1, _SEARCH_CELLS // max(len(self._candidates), 1 << 14))
 
+        tables: SimpleQueue[Array] = SimpleQueue()  # Used again, since fresh memory is slow to touch.
+        for _ in range(workers):
+            tables.put(np.empty((step, len(self._candidates)), np.uint8))
+
         def search(first: int) -> None:
-            own, rng = words[first : first + step], np.random.default_rng([seed, first])
-            weights = [np.array([0.0, *odds(word)]) for word in own]
-            table = distances(Spelled.of(own, alphabet), spelled, len(alphabet), max(map(len, weights)) - 1)
-            for index, (row, weight) in enumerate(zip(table, weights, strict=True), first):
-                draw(row, weight, frequencies, rng, self._draws[starts[index] : starts[index + 1]])
+            own, rng, table = words[first : first + step], np.random.default_rng([seed, first]), tables.get()
+            try:
+                weights = [np.array([0.0, *odds(word)]) for word in own]
+                farthest = max(map(len, weights)) - 1
+                distances(Spelled.of(own, alphabet), spelled, len(alphabet), farthest, table[: len(own)])
+                for index, (weight, row) in enumerate(zip(weights, table, strict=False), first):
+                    draw(row, weight, frequencies, rng, self._draws[starts[index] : starts[index + 1]])
+            finally:
+                tables.put(table)
 
         with ThreadPoolExecutor(workers) as pool:
             list(pool.map(search, range(0, len(words), step)))

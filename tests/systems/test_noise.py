@@ -30,10 +30,11 @@ def by_spans(lines, letters="XY", seed=0, **options):
 
 @given(SPELLINGS, SPELLINGS, st.integers(1, 15))
 def test_distances_equal_rapidfuzz(words, vocabulary, farthest):
-    vocabulary, words = sorted(vocabulary * 40, key=len), [*words, words[0] + "a" * 9]
+    vocabulary, words = sorted(vocabulary * 70, key=len), [*words, words[0] + "a" * 9]
     letters = np.unique(neighbours.code_points([*words, *vocabulary]))
     spelled = (neighbours.Spelled.of(own, letters) for own in (words, vocabulary))
-    table = neighbours.distances(*spelled, len(letters), farthest)
+    table = np.zeros((len(words), len(vocabulary)), np.uint8)
+    neighbours.distances(*spelled, len(letters), farthest, table)
     expected = [[distance(word, other, score_cutoff=farthest) for other in vocabulary] for word in words]
     assert np.minimum(table, farthest + 1).tolist() == expected
 
