@@ -59,7 +59,7 @@ def run(
         loaded = material.load_material(tasks.find_task(task or demo.NAME, workspace, remember=True))
         plan = planning.plan(plugin, loaded, request, workspace)
         if machine.torchrun_place()[0] > 0:
-            return execution.follow(plugin, loaded, plan.record, workspace)
+            return execution.follow(plugin, plan.material, plan.record, workspace)
         record = execution.start(plan, workspace, progress)
     return _conclude(record, workspace, as_json)
 

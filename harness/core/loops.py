@@ -3,11 +3,11 @@
 import re
 
 _LONGEST_PHRASE = 12
-_STUTTER = re.compile(r"([^\W\d_][^\s\d]{0,9}?)\1{7,}")
+_STUTTER = re.compile(r"([^\W\d_][^\s\d]{0,9}?|[,;:।])\1{7,}")
 
 
 def is_looping(text: str) -> bool:
-    """Whether a word comes four times in a row, a phrase three times, or part of a word eight times."""
+    """Whether a word comes four times in a row, a phrase three times, or part of a word or a comma eight."""
     words = text.split()
     for size in range(1, min(_LONGEST_PHRASE, len(words) // 3) + 1):
         needed, run = 3 if size == 1 else 2 * size, 0

@@ -21,7 +21,7 @@ _GPU: Recipe = {**_shape(256, 4, 1024, 6, 3), "batch_tokens": 4000, "learning_ra
 _BASE: Recipe = _shape(512, 8, 2048, 6, 6)
 _LARGE_CORPUS: Recipe = {"vocab_size": 16_000, "dropout": 0.1, "subword_sampling": 0.0, "weight_decay": 0.1}
 _GPU_LARGE: Recipe = {**_BASE, "batch_tokens": 8000, "learning_rate": 0.002, "warmup_steps": 1000}
-_TINY_PAIRS, _LARGE_PAIRS, _QUICK_MINUTES = 5_000, 300_000, 4
+_TINY_PAIRS, _SMALL_PAIRS, _LARGE_PAIRS, _QUICK_MINUTES = 2_000, 8_000, 300_000, 4
 
 # Plain Adam with nothing of ours added: what fairseq can do, and what the papers did.
 PLAIN: Recipe = {
@@ -81,6 +81,8 @@ def suited(asked: TranslatorOptions, pairs: int, device: str) -> Recipe:
     recipe = dict(_LARGE_CORPUS) if pairs >= _LARGE_PAIRS else {}
     if pairs < _TINY_PAIRS:
         recipe |= _TINY
+    elif pairs < _SMALL_PAIRS:
+        recipe |= _QUICK
     elif device == "cuda":
         recipe |= _GPU_LARGE if pairs >= _LARGE_PAIRS else _GPU
     elif asked.max_minutes and asked.max_minutes < _QUICK_MINUTES:

@@ -61,6 +61,7 @@ def test_turkic_case():
         ("of the of the of the", True),
         ("a a a a", True),
         ("la" * 9, True),
+        ("so" + "," * 9, True),
         ("very very very good", False),
         ("1000000000", False),
     ],
