@@ -1,6 +1,8 @@
 """The built-in systems, and the training code that they share."""
 
+from systems.classification.classifier import Classifier
+from systems.classification.options import ClassifierOptions
 from systems.translation.options import TranslatorOptions
 from systems.translation.translator import Translator
 
-__all__ = ["Translator", "TranslatorOptions"]
+__all__ = ["Classifier", "ClassifierOptions", "Translator", "TranslatorOptions"]

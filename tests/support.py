@@ -9,24 +9,8 @@ from textwrap import dedent, indent
 
 ROOT = Path(__file__).resolve().parents[1]
 HARNESS = str(Path(sys.executable).with_name("harness"))
-WORDS = [
-    "sun",
-    "moon",
-    "river",
-    "stone",
-    "bird",
-    "tree",
-    "road",
-    "rain",
-    "fire",
-    "hill",
-    "boat",
-    "seed",
-    "wind",
-    "salt",
-    "milk",
-    "door",
-]
+_WORDS = "sun moon river stone bird tree road rain fire hill boat seed wind salt milk door"
+WORDS = _WORDS.split()
 TINY = {"width": 32, "heads": 2, "feed_forward": 64, "encoder_layers": 1, "decoder_layers": 1, "beam": 2}
 
 
@@ -71,14 +55,14 @@ def toy_task(name="toy", source="xx", target="en", extra="", references=True, tr
     )
 
 
-def topic_task():
+def topic_task(source="en", extra=""):
     rows = [
         f"{line},{'wet' if 'rain' in line else 'NA' if 'sun' in line else 'dry'}" for line in sentences(100)
     ]
     write("train.csv", ["text,topic", *rows[:60]])
     write("test.csv", ["text,topic", *rows[60:]])
-    corpus = 'file = "{}.csv"\nen = "text"\nlabel = "topic"\n'.format
-    head = 'name = "topics"\nkind = "classification"\nsource = "en"\n'
+    corpus = f'file = "{{}}.csv"\n{source} = "text"\nlabel = "topic"\n'.format
+    head = f'name = "topics"\nkind = "classification"\nsource = "{source}"\n{extra}\n'
     return write("topics.toml", f"{head}[[train]]\n{corpus('train')}[test.main]\n{corpus('test')}")
 
 

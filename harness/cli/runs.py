@@ -48,7 +48,7 @@ def run(
     Example: harness run baseline --task as-en.toml --set max_minutes=10
     """
     from harness.cli.terminal import working
-    from harness.runner import demo, execution, machine, material, planning, plugins, tasks
+    from harness.runner import demos, execution, machine, material, planning, plugins, tasks
 
     workspace = open_workspace(root)
     request = planning.Request(assignments(settings, "--set"), seed, name, team, device)
@@ -56,7 +56,8 @@ def run(
         plugin = plugins.find_plugin(system)
         if task is None:
             progress.note("No --task, so this is the synthetic demo. Its scores say nothing about quality.")
-        loaded = material.load_material(tasks.find_task(task or demo.NAME, workspace, remember=True))
+            task = demos.suited(plugin.system.kinds)
+        loaded = material.load_material(tasks.find_task(task, workspace, remember=True))
         plan = planning.plan(plugin, loaded, request, workspace)
         if machine.torchrun_place()[0] > 0:
             return execution.follow(plugin, plan.material, plan.record, workspace)

@@ -24,8 +24,8 @@ _STATS = ".stats.json"
 class Order:
     """Another system, to be trained as a stage."""
 
-    system: str
-    """A name, or the path of a `.py` plugin."""
+    system: "str | type[System]"
+    """A name, the path of a `.py` plugin, or a class."""
     source: str
     target: str | None
     related: str | None = None
@@ -48,8 +48,8 @@ class Helpers(ABC):
     """The runner's way of training or loading other systems for the system that has `context`."""
 
     @abstractmethod
-    def check(self, order: Order, data: TrainingData, context: "Context") -> None:
-        """Raise `HarnessError` if the order cannot work. Call this from `System.check`."""
+    def check(self, order: Order, data: TrainingData, context: "Context") -> "System":
+        """The untrained system; `HarnessError` if the order cannot work. Call this from `System.check`."""
 
     @abstractmethod
     def train(self, name: str, order: Order, data: TrainingData, context: "Context") -> Helper:

@@ -80,6 +80,10 @@ class Corpora:
         """The monolingual text in this language. Sides of pairs are not included."""
         return self._joined(language)[0]
 
+    def lines(self, language: str) -> list[str]:
+        """Every line in this language, from any kind of corpus."""
+        return [line for part in self.parts for line in part.columns().get(language, ())]
+
     def labelled(self, language: str) -> Labelled:
         return Labelled(language, *self._joined(language, "label"))
 

@@ -4,11 +4,11 @@ Stems and synonyms know English alone, so other languages match exact words only
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
 from itertools import pairwise
 
 from harness.core.languages import base_language, lower
 from harness.metrics.base import Array, MeanMetric, Settings, Streams, with_counts
+from harness.metrics.porter import stemmer
 from harness.metrics.tokenizers import tokenizer
 from harness.metrics.wordnet import synonyms
 
@@ -41,18 +41,11 @@ class Meteor(MeanMetric):
         ]
 
 
-@cache
-def _stemmer() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer
-
-    return lru_cache(maxsize=1 << 17)(PorterStemmer().stem)
-
-
 def _segment_score(output: list[str], reference: list[str], english: bool) -> float:
     written, wanted = dict(enumerate(output)), dict(enumerate(reference))
     matches = _match(written, wanted)
     if english and written and wanted:
-        stem = _stemmer()
+        stem = stemmer()
         # As in nltk, the synonym stage sees stems, not the words themselves.
         written, wanted = ({i: stem(word) for i, word in side.items()} for side in (written, wanted))
         matches += _match(written, wanted)

@@ -24,8 +24,10 @@ _REPORTED = ("train_steps", "train_seconds", "train_epochs")
 class WorkspaceHelpers(Helpers):
     workspace: Workspace
 
-    def check(self, order: Order, data: TrainingData, context: Context) -> None:
-        context.uses.append(self._ready(order, data, context)[0].code_hash)
+    def check(self, order: Order, data: TrainingData, context: Context) -> System:
+        _, system = self._ready(order, data, context)
+        context.uses.extend([system.context.code_hash, *system.context.uses])
+        return system
 
     def train(self, name: str, order: Order, data: TrainingData, context: Context) -> Helper:
         plugin, ready = self._ready(order, data, context)
@@ -39,11 +41,11 @@ class WorkspaceHelpers(Helpers):
             )
 
         def train_in(folder: Path) -> None:
-            context.progress.note(f"Training the {name} ({order.system})")
+            context.progress.note(f"Training the {name} ({plugin.name})")
             system = housed(folder)
             system.context.model_dir.mkdir(exist_ok=True)
             system.context.checkpoint_dir.mkdir(exist_ok=True)
-            with blamed(f"{order.system} failed in train"):
+            with blamed(f"{plugin.name} failed in train"):
                 system.train(data)
             shutil.rmtree(system.context.checkpoint_dir)
             context.stats[name.replace(" ", "_")] = {
@@ -52,9 +54,10 @@ class WorkspaceHelpers(Helpers):
 
         inputs = [own.code_hash, options, own.seed, own.device, own.source, own.target, own.related]
         inputs += [data.train.digest(), data.dev.digest()]
-        return _helper(
-            housed(context.stage(name, inputs, train_in, resumable=True)), order.system, digest(inputs)
-        )
+        inputs += own.uses
+        # Only the helper's code matters, so different systems that order the same model share it.
+        folder = replace(context, code_hash=own.code_hash).stage(name, inputs, train_in, resumable=True)
+        return _helper(housed(folder), plugin.name, digest(inputs))
 
     def load(self, run: str, source: str, target: str | None, context: Context) -> Helper:
         record = self.workspace.find(run)
@@ -75,12 +78,13 @@ class WorkspaceHelpers(Helpers):
         return _helper(system, record.system, record.id)
 
     def _ready(self, order: Order, data: TrainingData, context: Context) -> tuple[Plugin, System]:
-        plugin = find_plugin(order.system)
+        wanted = order.system
+        plugin = find_plugin(wanted) if isinstance(wanted, str) else Plugin(wanted.__name__, wanted)
         kind = "translation" if order.target else "classification"
         if kind not in plugin.system.kinds:
             raise HarnessError(f"{plugin.name} does not do {kind}.")
         own = replace(context, source=order.source, target=order.target, related=order.related)
-        own = replace(own, code_hash=plugin.code_hash, stats={}, rank=0, world_size=1)
+        own = replace(own, code_hash=plugin.code_hash, stats={}, uses=[], rank=0, world_size=1)
         known = {key: v for key, v in order.inherited.items() if key in plugin.system.Options.model_fields}
         system = configured(plugin, {**known, **order.options}, own, data)
         if system.reads_test_sources:

@@ -7,11 +7,11 @@ from harness.core.errors import HarnessError, UsageError, suggest
 from harness.core.files import folder_name, write_json, write_text
 from harness.core.task import Task, load_task
 from harness.core.workspace import RunFolder, Workspace
-from harness.runner import demo
+from harness.runner import demos
 
 
 def find_task(reference: str, workspace: Workspace, remember: bool = False) -> Task:
-    """`reference` is a task file, the name of a task that the workspace has seen, or `demo`."""
+    """`reference` is a task file, the name of a task that the workspace has seen, or a demo's."""
     path, seen = Path(reference), workspace.root / "tasks"
     if not path.is_file() and path.suffix != ".toml":
         entry = seen / f"{folder_name(reference)}.json"
@@ -20,11 +20,11 @@ def find_task(reference: str, workspace: Workspace, remember: bool = False) -> T
             path = Path(known["file"])
             if not path.is_file() or load_task(path).name != reference:
                 return Task.model_validate(known["task"])
-        elif reference == demo.NAME:
-            return load_task(demo.write_demo(workspace.cache / demo.NAME))
+        elif reference in demos.NAMES:
+            return load_task(demos.write_demo(reference, workspace.cache / reference))
         else:
             names = [json.loads(entry.read_bytes())["task"]["name"] for entry in seen.glob("*.json")]
-            hint = suggest(reference, [*names, demo.NAME])
+            hint = suggest(reference, [*names, *demos.NAMES])
             raise HarnessError(
                 f"'{reference}' is neither a task file nor a task that this workspace knows. {hint}"
             )

@@ -20,6 +20,14 @@ _ADAM_BETAS = (0.9, 0.98)
 class Model(nn.Module):
     """What the loop can train. `forward(batch, smoothing)` returns the loss summed over target tokens."""
 
+    unit = "tokens"
+    """What a target token is, to a user."""
+
+    def judge(self, batch: Bitext) -> Tensor:
+        """The summed loss by which checkpoints are compared."""
+        loss: Tensor = self(batch, 0.0)
+        return loss
+
     def perturb(self, batch: Bitext, epochs: float, rng: np.random.Generator) -> Bitext:
         """The batch as it is to be learned, after `epochs` passes over the data."""
         return batch

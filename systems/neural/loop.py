@@ -42,6 +42,8 @@ class Curriculum:
     dev: Bitext
     max_tokens: int
     """Pairs with a longer side are left out, and counted."""
+    batch_tokens: int = 1
+    """Target tokens in a batch, unless the options count it in sentences."""
     fresh_sources: Callable[[int], Tokens] | None = None
     """Other sources for an epoch after the first; empty to keep the first's."""
 
@@ -87,7 +89,7 @@ class _Training:
 
     def _batches(self, corpus: Bitext, rows: Ints, epoch: int) -> list[Ints]:
         rng = np.random.default_rng([self.context.seed, _ORDER, epoch])
-        return corpus.batches(rows, self.options.batch_tokens, self.options.batch_sentences, rng)
+        return corpus.batches(rows, self.data.batch_tokens, self.options.batch_sentences, rng)
 
     @property
     def epochs(self) -> float:
@@ -141,7 +143,7 @@ class _Training:
         context, at = self.context, self.at
         batches = [self.dev.take(rows) for rows in self.dev_batches[context.rank :: context.world_size]]
         with self.learner.judged():
-            total = sum(float(self.learner.model(batch, 0.0)) for batch in batches)
+            total = sum(float(self.learner.model.judge(batch)) for batch in batches)
         total, tokens = machine.summed(total, sum(len(batch.target.ids) for batch in batches))
         loss = self._finite(total / tokens)
         at.stale += 1
@@ -161,7 +163,9 @@ class _Training:
 
     def _report(self, loss: float) -> None:
         speed = self.at.tokens / self.at.seconds
-        detail = f"step {self.at.step}, loss {self._finite(loss):.2f}, {speed:,.0f} tokens/s"
+        detail = (
+            f"step {self.at.step}, loss {self._finite(loss):.2f}, {speed:,.0f} {self.learner.model.unit}/s"
+        )
         self.context.progress.update("Training", min(self.spent, 1.0), detail)
 
     def _save(self) -> float:

@@ -16,8 +16,6 @@ class TrainingOptions(Options):
     """Bound on passes over the data. The tightest of the three bounds holds."""
     patience: int = Field(8, gt=0)
     """Stop after this many validations without a lower development loss."""
-    batch_tokens: int = Field(1500, gt=0)
-    """Target tokens in a batch, for each process."""
     batch_sentences: int | None = Field(None, gt=0)
     """Sentences in a batch; replaces batch_tokens."""
     optimizer: Literal["muon", "adam"] = "muon"

@@ -19,6 +19,16 @@ def positions(lengths: Ints) -> Ints:
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
 
+def like_lengths(lengths: Sequence[int], tokens: int) -> list[list[int]]:
+    """Line numbers in groups of about `tokens` tokens with padding. A group's first line is its longest."""
+    groups: list[list[int]] = []
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        if not groups or (len(groups[-1]) + 1) * lengths[groups[-1][0]] > tokens:
+            groups.append([])
+        groups[-1].append(index)
+    return groups
+
+
 @dataclass(frozen=True)
 class Tokens:
     """Sentence `i` is `ids[offsets[i]:offsets[i + 1]]`."""

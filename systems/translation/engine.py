@@ -42,12 +42,3 @@ class Engine(ABC):
     def output_limit(self, source_tokens: int) -> int:
         """Far more than a translation needs, yet little enough that a loop ends early."""
         return min(self.options.max_tokens, 3 * source_tokens + 20)
-
-    def batches(self, lengths: Sequence[int], tokens: int) -> list[list[int]]:
-        """Line numbers in groups of like length, each with about `tokens` source tokens."""
-        groups: list[list[int]] = []
-        for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-            if not groups or (len(groups[-1]) + 1) * lengths[groups[-1][0]] > tokens:
-                groups.append([])
-            groups[-1].append(index)
-        return groups

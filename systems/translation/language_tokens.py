@@ -11,46 +11,12 @@ _FAMILIES = {  # What a family's tokens look like, and how to name a new one.
     r"([a-z]{2})_[A-Z]{2}": "{}_XX",  # mBART-50
     r"__([a-z]{2,3})__": "__{}__",  # M2M-100
 }
-_THREE_LETTERS = dict(
-    pair.split(":")
-    for pair in [
-        "ar:arb",
-        "as:asm",
-        "az:azj",
-        "bn:ben",
-        "bodo:brx",
-        "cs:ces",
-        "de:deu",
-        "en:eng",
-        "es:spa",
-        "et:est",
-        "fr:fra",
-        "gu:guj",
-        "ha:hau",
-        "hi:hin",
-        "is:isl",
-        "it:ita",
-        "ja:jpn",
-        "kn:kan",
-        "ko:kor",
-        "ml:mal",
-        "mr:mar",
-        "my:mya",
-        "ne:npi",
-        "or:ory",
-        "pa:pan",
-        "pt:por",
-        "ru:rus",
-        "si:sin",
-        "sw:swh",
-        "ta:tam",
-        "te:tel",
-        "tr:tur",
-        "uk:ukr",
-        "ur:urd",
-        "zh:zho",
-    ]
-)
+_CODES = """
+    ar:arb as:asm az:azj bn:ben bodo:brx cs:ces de:deu en:eng es:spa et:est fr:fra gu:guj ha:hau hi:hin
+    is:isl it:ita ja:jpn kn:kan ko:kor ml:mal mr:mar my:mya ne:npi or:ory pa:pan pt:por ru:rus si:sin
+    sw:swh ta:tam te:tel tr:tur uk:ukr ur:urd zh:zho
+"""
+_THREE_LETTERS = dict(pair.split(":") for pair in _CODES.split())
 
 
 def parse_codes(text: str) -> dict[str, str]:
@@ -61,20 +27,23 @@ def parse_codes(text: str) -> dict[str, str]:
 
 
 def language_tokens(
-    languages: Iterable[str], special: Collection[str], stand_ins: Mapping[str, str], add: bool
+    languages: Iterable[str], special: Collection[str], stand_ins: Mapping[str, str], add: bool | None
 ) -> dict[str, str]:
-    """Each language's token; none for a model that has no language tokens. New ones are not in `special`."""
+    """Each language's token; none for a model that has no language tokens. New ones are not in `special`.
+
+    `add` is None where the model will not be trained, so that a new token would mean nothing to it.
+    """
     for pattern, new in _FAMILIES.items():
         if own := {token: match[1] for token in special if (match := re.fullmatch(pattern, token))}:
-            return {
-                language: _token(language, own, stand_ins, new if add else None) for language in languages
-            }
+            return {language: _token(language, own, stand_ins, new, add) for language in languages}
     if stand_ins:
         raise HarnessError("This model has no language tokens, so language_codes cannot apply.")
     return {}
 
 
-def _token(language: str, own: Mapping[str, str], stand_ins: Mapping[str, str], new: str | None) -> str:
+def _token(
+    language: str, own: Mapping[str, str], stand_ins: Mapping[str, str], new: str, add: bool | None
+) -> str:
     code = stand_ins.get(language, language)
     if exact := [token for token in (code, code.replace("-", "_"), f"__{code}__") if token in own]:
         return exact[0]
@@ -95,10 +64,10 @@ def _token(language: str, own: Mapping[str, str], stand_ins: Mapping[str, str], 
         raise HarnessError(
             f"'{language}' could be {' or '.join(same)}. Choose: --set language_codes={language}:{same[0]}"
         )
-    if new:
+    if add:
         return new.format(language)
     raise HarnessError(
         f"The model has no token for '{language}', so it would read or write the wrong language. "
-        f"Name a stand-in with --set language_codes={language}:CODE, "
-        "or add a token with --set add_languages=true."
+        f"Name a stand-in with --set language_codes={language}:CODE"
+        + ("." if add is None else ", or add a token with --set add_languages=true.")
     )

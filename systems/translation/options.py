@@ -10,6 +10,8 @@ Paper = Literal["word-noise", "end-sentence"]
 
 
 class TranslatorOptions(TrainingOptions):
+    batch_tokens: int = Field(1500, gt=0)
+    """Target tokens in a batch, for each process."""
     engine: Literal["torch", "fairseq"] = "torch"
     """What trains a model from scratch."""
     preset: Paper | None = None

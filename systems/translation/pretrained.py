@@ -1,7 +1,7 @@
 """Fine-tuning a transformers sequence-to-sequence model."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,51 +11,19 @@ from torch import Tensor
 
 from harness.core.data import Pairs
 from harness.core.errors import HarnessError
-from harness.core.files import blocks, write_json
-from harness.core.spelling import canonical
+from harness.core.files import write_json
+from systems.neural import hub
 from systems.neural.learner import Model
 from systems.neural.loop import Curriculum, fit
-from systems.neural.tokens import Bitext, Tokens
-from systems.translation import hub
+from systems.neural.tokens import Bitext
 from systems.translation.engine import Engine, Renew, Translation
+from systems.translation.hub_codec import HubCodec, special_tokens
 from systems.translation.language_tokens import language_tokens, parse_codes
 from systems.translation.search import TorchSearch
 
 _LANGUAGES_FILE = "language_tokens.json"
 _IGNORED = -100
 _UNKNOWN_WARNING = 0.01
-
-
-class _Codec:
-    """A pretrained tokenizer. Where there are language tokens, a sentence is [language, pieces, EOS]."""
-
-    def __init__(self, tokenizer: Any, tokens: dict[str, str]) -> None:
-        self.tokenizer, self.tokens = tokenizer, tokens
-
-    def prefix(self, language: str) -> list[int]:
-        return [self.tokenizer.convert_tokens_to_ids(self.tokens[language])] if self.tokens else []
-
-    def encode(self, lines: Iterable[str], language: str, side: str = "text") -> Iterator[list[int]]:
-        prefix = self.prefix(language)
-        side = "text" if prefix else side  # With language tokens of our own, both sides are alike.
-        for block in blocks(map(canonical, lines), 2_000):
-            encoded = self.tokenizer(
-                **{side: block}, add_special_tokens=not prefix, split_special_tokens=True, verbose=False
-            )
-            yield from (
-                [*prefix, *ids, self.tokenizer.eos_token_id] if prefix else ids for ids in encoded.input_ids
-            )
-
-    def sources(self, corpora: Sequence[Pairs], size: int) -> Tokens:
-        return Tokens.pack(
-            (ids for pairs in corpora for ids in self.encode(pairs.sources, pairs.source)), size
-        )
-
-    def bitext(self, corpora: Sequence[Pairs], size: int) -> Bitext:
-        targets = (
-            ids for pairs in corpora for ids in self.encode(pairs.targets, pairs.target, "text_target")
-        )
-        return Bitext(self.sources(corpora, size), Tokens.pack(targets, size))
 
 
 class _FineTuned(Model):
@@ -82,23 +50,18 @@ class _FineTuned(Model):
 class PretrainedEngine(Engine):
     def check(self, train: Sequence[Pairs]) -> None:
         name = str(self.options.pretrained)
-        positions = getattr(hub.load_config(name), "max_position_embeddings", None)
+        positions = getattr(hub.load_config(name, seq2seq=True), "max_position_embeddings", None)
         if positions and positions < self.options.max_tokens:
             raise HarnessError(f"{name} reads at most {positions} tokens. Pass --set max_tokens={positions}.")
         self._language_tokens(hub.load_tokenizer(name), train)
+        self.context.uses.append(hub.identity(name))
 
     def _language_tokens(self, tokenizer: Any, train: Sequence[Pairs]) -> dict[str, str]:
         languages = dict.fromkeys(
             [self.source, self.target, *(code for pairs in train for code in pairs.columns())]
         )
-        special = {
-            *tokenizer.all_special_tokens,
-            *tokenizer.get_added_vocab(),
-            *getattr(tokenizer, "lang_token_to_id", ()),
-        }
-        tokens = language_tokens(
-            languages, special, parse_codes(self.options.language_codes), self.options.add_languages
-        )
+        stand_ins = parse_codes(self.options.language_codes)
+        tokens = language_tokens(languages, special_tokens(tokenizer), stand_ins, self.options.add_languages)
         if len({pairs.target for pairs in train} | {self.target}) > 1:
             related = str(self.context.related)
             if not tokens:  # Without tags, the answer would come in whichever language has more data.
@@ -114,7 +77,7 @@ class PretrainedEngine(Engine):
         context.progress.update(f"Loading {name}")
         torch.manual_seed(context.seed)
         tokenizer, model = hub.load_tokenizer(name), hub.load_model(name)
-        codec = _Codec(tokenizer, self._language_tokens(tokenizer, train))
+        codec = HubCodec(tokenizer, self._language_tokens(tokenizer, train))
         added = self._add_tokens(codec, model)
         size = model.get_input_embeddings().num_embeddings
         train_tokens, dev_tokens = codec.bitext(train, size), codec.bitext([dev], size)
@@ -125,9 +88,8 @@ class PretrainedEngine(Engine):
                 module.layerdrop = 0.0
         if self.options.lora_rank:
             model = self._with_adapters(model, added)
-        corpus = Curriculum(
-            train_tokens, dev_tokens, self.options.max_tokens, lambda n: codec.sources(renew(n), size)
-        )
+        limits = (self.options.max_tokens, self.options.batch_tokens)
+        corpus = Curriculum(train_tokens, dev_tokens, *limits, lambda n: codec.sources(renew(n), size))
         fit(_FineTuned(model), corpus, self.options, context)
         if self.options.lora_rank:
             model = model.merge_and_unload()
@@ -137,7 +99,7 @@ class PretrainedEngine(Engine):
         tokenizer.save_pretrained(context.model_dir)
         write_json(context.model_dir / _LANGUAGES_FILE, codec.tokens)
 
-    def _add_tokens(self, codec: _Codec, model: Any) -> list[int]:
+    def _add_tokens(self, codec: HubCodec, model: Any) -> list[int]:
         """New language tokens start as the related language's, or else as the mean of the others."""
         tokenizer, tokens = codec.tokenizer, codec.tokens
         new = [
@@ -178,9 +140,9 @@ class PretrainedEngine(Engine):
             report(f"{rate:.1%} of the {side} tokens are unknown to {self.options.pretrained}.")
 
     @cached_property
-    def _codec(self) -> _Codec:
+    def _codec(self) -> HubCodec:
         folder = self.context.model_dir
-        return _Codec(hub.load_tokenizer(str(folder)), json.loads((folder / _LANGUAGES_FILE).read_bytes()))
+        return HubCodec(hub.load_tokenizer(str(folder)), json.loads((folder / _LANGUAGES_FILE).read_bytes()))
 
     @cached_property
     def _search(self) -> TorchSearch:
@@ -190,12 +152,7 @@ class PretrainedEngine(Engine):
         return [len(ids) for ids in self._codec.encode(lines, self.source)]
 
     def translate(self, lines: Sequence[str], no_repeat: int) -> list[Translation]:
-        tokenizer, prefix = self._codec.tokenizer, self._codec.prefix(self.target)
-        outputs = self._search.run(list(self._codec.encode(lines, self.source)), prefix, no_repeat)
-        return [
-            Translation(
-                tokenizer.decode(ids[len(prefix) :], skip_special_tokens=True),
-                tokenizer.eos_token_id not in ids,
-            )
-            for ids in outputs
-        ]
+        codec, end = self._codec, self._codec.tokenizer.eos_token_id
+        sources = list(codec.encode(lines, self.source))
+        outputs = self._search.run(sources, codec.prefix(self.target), no_repeat)
+        return [Translation(codec.decode(ids, self.target), end not in ids) for ids in outputs]

@@ -90,3 +90,11 @@ def suited(asked: TranslatorOptions, pairs: int, device: str) -> Recipe:
     if asked.max_steps:
         recipe["max_epochs"] = None
     return recipe | _FAIRSEQ if asked.engine == "fairseq" else recipe
+
+
+def for_pivot(asked: TranslatorOptions, pairs: int, device: str) -> Recipe:
+    """Close languages differ mostly within words, so the pivot model's subwords are short."""
+    recipe: Recipe = {**suited(asked, pairs, device), "vocab_size": 2000, "max_epochs": 20}
+    if device == "cpu" and pairs >= _TINY_PAIRS:
+        recipe |= {**_QUICK, "max_steps": None if asked.max_minutes else 5000}
+    return recipe

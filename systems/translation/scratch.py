@@ -28,9 +28,8 @@ class ScratchEngine(Engine):
         halves = codec.vocabulary.halves()
         torch.manual_seed(self.context.seed)
         network = Network(self.options, halves, _outputs(halves, train_tokens, dev_tokens))
-        corpus = Curriculum(
-            train_tokens, dev_tokens, self.options.max_tokens, lambda n: codec.sources(renew(n))
-        )
+        limits = (self.options.max_tokens, self.options.batch_tokens)
+        corpus = Curriculum(train_tokens, dev_tokens, *limits, lambda n: codec.sources(renew(n)))
         fit(network, corpus, self.options, self.context)
         export(network.cpu(), codec.vocabulary, codec.prefix(self.target), self.context.model_dir)
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
 from harness.core.cores import usable_cores
+from systems.neural.tokens import like_lengths
 from systems.translation.engine import Engine
 from systems.translation.vocabulary import BOS, PAD, SPECIALS, UNK, Vocabulary
 
@@ -20,7 +21,7 @@ class Search(ABC):
 
     def run(self, sources: Sequence[Ids], prefix: Ids, no_repeat: int) -> list[Ids]:
         """The best output for each source. It begins with `prefix`, and ends with EOS unless it was cut."""
-        groups = self.engine.batches([len(ids) for ids in sources], self.batch_tokens)
+        groups = like_lengths([len(ids) for ids in sources], self.batch_tokens)
         results = self._search([[sources[index] for index in group] for group in groups], prefix, no_repeat)
         outputs: dict[int, Ids] = {}
         for group, result in zip(groups, results, strict=True):
@@ -71,8 +72,8 @@ class CTranslate2Search(Search):
 
 class TorchSearch(Search):
     def __init__(self, engine: Engine) -> None:
+        from systems.neural.hub import load_model
         from systems.neural.machine import device_of
-        from systems.translation.hub import load_model
 
         super().__init__(engine)
         self._device = device_of(engine.context)

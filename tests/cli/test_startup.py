@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import toy_task
 
-HEAVY = {"torch", "nltk", "transformers", "numba", "sacrebleu", "pyarrow"}
+HEAVY = {"torch", "nltk", "transformers", "numba", "sacrebleu", "pyarrow", "sklearn"}
 
 
 def imported(*arguments):
@@ -21,6 +21,19 @@ def test_quick_commands_load_nothing_heavy(cli, command):
     cli("run", "copy", "--task", toy_task())
     modules = imported(command)
     assert "typer" in modules and not modules & HEAVY
+
+
+def test_stemming_loads_no_scipy_and_leaves_nltk_whole():
+    code = (
+        "import sys; from harness.metrics.porter import stemmer; stem = stemmer();"
+        "print('scipy' in sys.modules); import nltk;"
+        "print(stem('ponies'), nltk.PorterStemmer().stem('ponies'))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [
+        "False",
+        "poni",
+        "poni",
+    ]
 
 
 def test_the_workspace_option_may_come_before_the_command(cli):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.runner import demo
+from harness.runner import demos
 from tests.support import lines_of, plugin, sentences, topic_task, toy_task, write
 
 
@@ -204,13 +204,18 @@ def test_an_installed_plugin_is_found_by_its_entry_point(cli, monkeypatch, tmp_p
 
 
 def test_the_demos_test_sentences_are_not_in_its_training_data(tmp_path):
-    demo.write_demo(tmp_path)
+    for name in demos.NAMES:
+        demos.write_demo(name, tmp_path)
     seen = {
         line
         for name in ("train.as", "train.en", "related.en", "text.as")
         for line in lines_of(tmp_path / name)
     }
     assert not seen & {*lines_of(tmp_path / "test.as"), *lines_of(tmp_path / "test.en")}
+    rows = [
+        row.split("\t")[0] for part in ("train", "test") for row in lines_of(tmp_path / f"{part}.tsv")[1:]
+    ]
+    assert len({*rows, *lines_of(tmp_path / "pairs.az")}) == 80 + 100 + 600
 
 
 def test_a_submission_from_the_real_xml_holds_only_the_source_and_its_own_output(cli, shared):

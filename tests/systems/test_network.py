@@ -8,12 +8,12 @@ from subword_nmt.learn_bpe import learn_bpe
 
 from harness.core.spelling import canonical
 from systems.neural import schedule
+from systems.neural.hub import load_model
 from systems.neural.muon import orthogonalise
 from systems.neural.operations import attend, dropout
 from systems.neural.options import TrainingOptions
 from systems.neural.tokens import Bitext, Tokens
 from systems.translation.export import export
-from systems.translation.hub import load_model
 from systems.translation.layout import Layout
 from systems.translation.network import Network
 from systems.translation.options import TranslatorOptions

@@ -1,59 +1,16 @@
-import io
 import json
 import shutil
 from pathlib import Path
 
 import pytest
-import sentencepiece
-import torch
 import transformers
-from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as NLLB_CODES
 
 from harness.core.errors import HarnessError
 from systems.translation.language_tokens import language_tokens
-from tests.support import WORDS, lines_of, sentences, sets, toy_task, write
+from tests.support import WORDS, lines_of, sets, toy_task, write
+from tests.tiny_models import tiny_model
 
 QUICK = 'metrics = ["chrf"]'
-SHAPE = {
-    "d_model": 32,
-    "encoder_layers": 1,
-    "decoder_layers": 1,
-    "encoder_ffn_dim": 64,
-    "decoder_ffn_dim": 64,
-}
-SHAPE |= {
-    "encoder_attention_heads": 2,
-    "decoder_attention_heads": 2,
-    "decoder_start_token_id": 2,
-    "dropout": 0.0,
-}
-
-
-def tiny_model(family):
-    """Random weights, with the family's real architecture, tokenizer class and language codes."""
-    folder, trained = Path(family), io.BytesIO()
-    text = [line for own in sentences(200) for line in (own, own.upper())]
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(text), model_writer=trained, model_type="bpe", vocab_size=150, minloglevel=2
-    )
-    proto = write(folder / "sentencepiece.bpe.model", trained.getvalue())
-    if family == "m2m100":
-        model = sentencepiece.SentencePieceProcessor(str(proto))
-        pieces = ["<s>", "<pad>", "</s>", "<unk>", *map(model.id_to_piece, range(3, len(model)))]
-        vocabulary = write(folder / "vocab.json", json.dumps({piece: n for n, piece in enumerate(pieces)}))
-        tokenizer = transformers.M2M100Tokenizer(str(vocabulary), str(proto))
-    else:
-        kind = transformers.NllbTokenizer if family == "nllb" else transformers.MBart50Tokenizer
-        codes = {"extra_special_tokens": NLLB_CODES} if family == "nllb" else {}
-        tokenizer = kind.from_pretrained(folder, **codes)
-    tokenizer.save_pretrained(folder)
-    size = max(*tokenizer.get_vocab().values(), *getattr(tokenizer, "id_to_lang_token", ())) + 1
-    config = (transformers.MBartConfig if family == "mbart50" else transformers.M2M100Config)(
-        vocab_size=size, scale_embedding=True, **SHAPE
-    )
-    torch.manual_seed(0)
-    transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
-    return folder
 
 
 def fine_tune(cli, model, source, **options):

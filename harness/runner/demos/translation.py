@@ -1,16 +1,8 @@
-"""The built-in task: synthetic Assamese, Bengali and English from a toy grammar.
-
-It exists to show the tool. No speaker has checked the sentences, and its scores say nothing about
-translation quality.
-"""
+"""Synthetic Assamese, Bengali and English."""
 
 import random
 from itertools import product
-from pathlib import Path
 
-from harness.core.files import write_text
-
-NAME = "demo"
 LANGUAGES = ("as", "bn", "en")
 
 # Each entry is (Assamese, Bengali, English). Both Indic languages put the verb last.
@@ -103,21 +95,19 @@ baseline.max_steps = 150
 charspan.max_steps = 200
 word-noise.max_steps = 200
 back-translation = { max_steps = 150, reverse = "baseline" }
+end-sentence = { max_steps = 200, flow_steps = 500, vec2seq_width = 64, vec2seq_epochs = 30 }
 """
 
 
-def write_demo(folder: Path) -> Path:
-    """Write the corpora, which share no sentence, and return the task file."""
+def files() -> dict[str, str]:
     meanings = list(product(_SUBJECTS, _TIMES, _PLACES, _ADJECTIVES, _OBJECTS, _VERBS))
     random.Random(0).shuffle(meanings)
-    files = {"demo.toml": _TASK}
+    texts = {"demo.toml": _TASK}
     for part, (size, languages) in _PARTS.items():
         own, meanings = meanings[:size], meanings[size:]
         for language in languages.split():
-            files[f"{part}.{language}"] = "".join(f"{_sentence(meaning, language)}\n" for meaning in own)
-    for name, text in files.items():
-        write_text(folder / name, text)
-    return folder / "demo.toml"
+            texts[f"{part}.{language}"] = "".join(f"{_sentence(meaning, language)}\n" for meaning in own)
+    return texts
 
 
 def _sentence(meaning: tuple[tuple[str, str, str], ...], language: str) -> str:

@@ -1,0 +1,1 @@
+"""The shared classifier, and the floors that it must beat."""

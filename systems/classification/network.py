@@ -1,0 +1,100 @@
+"""A pretrained encoder whose averaged states feed one linear layer."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from harness.core.data import Labelled
+from harness.core.files import blocks, write_json
+from harness.core.spelling import canonical
+from systems.classification.options import ClassifierOptions
+from systems.neural import hub
+from systems.neural.learner import Model
+from systems.neural.tokens import Bitext, Tokens, like_lengths
+
+_HEAD_GAIN = 10
+"""The new layer has all to learn, so it moves this many times faster than the encoder."""
+_BATCH_TOKENS = 1_000
+
+
+class Network(Model):
+    """A training row is a sentence whose target is one token: its class."""
+
+    unit = "rows"
+
+    def __init__(self, name: str, labels: Sequence[str], options: ClassifierOptions) -> None:
+        super().__init__()
+        self.labels, self.tokenizer = labels, hub.load_tokenizer(name)
+        self.encoder = hub.load_model(name, seq2seq=False)
+        self.head = nn.Linear(self.encoder.config.hidden_size, len(labels))
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+        self.encoder.get_input_embeddings().requires_grad_(not options.freeze_embeddings)
+        if pooler := getattr(self.encoder, "pooler", None):
+            pooler.requires_grad_(False)  # Unused.
+        # RoBERTa's first two positions are not for tokens.
+        positions = getattr(self.encoder.config, "max_position_embeddings", 0) - 2
+        self.limit = min(options.max_tokens, positions) if positions > 0 else options.max_tokens
+
+    @classmethod
+    def load(cls, folder: Path, options: ClassifierOptions) -> "Network":
+        network = cls(str(folder), json.loads((folder / "labels.json").read_bytes()), options)
+        network.head.load_state_dict(load_file(folder / "head.safetensors"))
+        return network
+
+    def save(self, folder: Path) -> None:
+        self.encoder.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+        save_file(self.head.state_dict(), folder / "head.safetensors")
+        write_json(folder / "labels.json", self.labels)
+
+    def rows(self, labelled: Labelled) -> Bitext:
+        index = {label: number for number, label in enumerate(self.labels)}
+        classes = Tokens.pack(([index[label]] for label in labelled.labels), len(index))
+        return Bitext(self._tokens(labelled.texts), classes)
+
+    def count_cut(self, texts: Sequence[str]) -> int:
+        return sum(len(ids) > self.limit for ids in self._encode(texts, self.limit + 1))
+
+    def _tokens(self, texts: Sequence[str]) -> Tokens:
+        return Tokens.pack(self._encode(texts, self.limit), len(self.tokenizer))
+
+    def _encode(self, texts: Sequence[str], limit: int) -> Iterator[list[int]]:
+        for block in blocks(map(canonical, texts), 2_000):
+            yield from self.tokenizer(
+                block, truncation=True, max_length=limit, split_special_tokens=True
+            ).input_ids
+
+    def logits(self, texts: Tokens) -> Tensor:
+        """[rows, classes]"""
+        device = self.head.weight.device
+        ids = torch.from_numpy(texts.padded(self.tokenizer.pad_token_id or 0)).to(device)
+        lengths = torch.from_numpy(texts.lengths).to(device)[:, None]
+        real = torch.arange(ids.shape[1], device=device) < lengths
+        states = self.encoder(input_ids=ids, attention_mask=real).last_hidden_state
+        scores: Tensor = self.head((states * real[..., None]).sum(1) / lengths.clamp(min=1))
+        return _HEAD_GAIN * scores.float()
+
+    def forward(self, batch: Bitext, smoothing: float) -> Tensor:
+        return self._losses(batch, smoothing).sum()
+
+    def judge(self, batch: Bitext) -> Tensor:
+        """Expected errors. Cross-entropy rises with confidence, and would stop while accuracy still grows."""
+        return (1 - torch.exp(-self._losses(batch, 0.0))).sum()
+
+    def _losses(self, batch: Bitext, smoothing: float) -> Tensor:
+        logits = self.logits(batch.source)
+        classes = torch.from_numpy(batch.target.ids).to(logits.device)
+        return nn.functional.cross_entropy(logits, classes, reduction="none", label_smoothing=smoothing)
+
+    @torch.no_grad()
+    def classify(self, texts: Sequence[str]) -> list[str]:
+        tokens, best = self._tokens(texts), np.zeros(len(texts), int)
+        for group in like_lengths(tokens.lengths.tolist(), _BATCH_TOKENS):
+            best[group] = self.logits(tokens.take(np.array(group))).argmax(1).cpu().numpy()
+        return [self.labels[index] for index in best]

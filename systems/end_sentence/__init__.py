@@ -1,0 +1,1 @@
+"""End-sentence generation: new sentence pairs by analogy in embedding space."""

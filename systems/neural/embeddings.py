@@ -1,0 +1,66 @@
+"""Sentence vectors from a pretrained encoder."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.core.context import Context
+from harness.core.errors import HarnessError
+from harness.core.spelling import canonical
+from systems.neural import hub
+
+Vectors = NDArray[np.float32]
+_SAMPLE_LINES = 3_000
+_UNREADABLE = 0.2
+
+
+def unknown_rate(name: str, option: str, language: str, lines: Sequence[str]) -> float:
+    """The share of unknown tokens in an even sample. Refuses a script that the model cannot read."""
+    tokenizer = hub.load_tokenizer(name)
+    sample = [canonical(line) for line in lines[:: -(-len(lines) // _SAMPLE_LINES)]]
+    ids = [n for own in tokenizer(sample, add_special_tokens=False, verbose=False).input_ids for n in own]
+    rate = ids.count(tokenizer.unk_token_id) / max(len(ids), 1)
+    if rate > _UNREADABLE:
+        raise HarnessError(
+            f"{name} cannot read the script of {language}: {rate:.0%} of the tokens are unknown to it. "
+            f"Choose a model that can, with --set {option}=NAME_OR_FOLDER."
+        )
+    return rate
+
+
+class SentenceEncoder:
+    """A sentence-transformers model, or any other encoder with its states averaged."""
+
+    def __init__(self, name: str, context: Context) -> None:
+        self._name, self._context = name, context
+
+    @cached_property
+    def _model(self) -> Any:
+        from sentence_transformers import SentenceTransformer
+
+        from systems.neural import machine
+
+        self._context.progress.update(f"Loading {self._name}")
+        with hub.loading(self._name):
+            model = SentenceTransformer(self._name, device=str(machine.device_of(self._context)))
+        machine.keep_freed_memory()
+        return model.bfloat16() if machine.uses_bf16(model.device, "auto") else model.float()
+
+    def embed(self, lines: Sequence[str]) -> Vectors:
+        """[lines, size]. A line is cut at the model's own limit."""
+        vectors = self._model.encode(
+            [*map(canonical, lines)], convert_to_tensor=True, show_progress_bar=False
+        )
+        return np.asarray(vectors.float().cpu())
+
+    def count_cut(self, lines: Sequence[str]) -> int:
+        encoded = self._model.tokenizer([*map(canonical, lines)], verbose=False).input_ids
+        return sum(len(ids) > self._model.max_seq_length for ids in encoded)
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """Each row at length 1, so that a dot product is a cosine."""
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12), np.float32)

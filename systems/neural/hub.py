@@ -1,0 +1,66 @@
+"""Pretrained models and tokenizers, by hub name or from a folder."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from harness.core.errors import HarnessError
+from harness.core.files import digest
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().split("\n")[0]
+        raise HarnessError(f"Cannot load '{name}' from a folder or from the model hub: {reason}") from None
+
+
+def load_config(name: str, seq2seq: bool) -> Any:
+    from transformers import AutoConfig
+
+    with loading(name):
+        config = AutoConfig.from_pretrained(name)
+    if config.is_encoder_decoder != seq2seq:
+        needed = "a sequence-to-sequence model" if seq2seq else "an encoder alone"
+        raise HarnessError(f"'{name}' is a {config.model_type} model, but this needs {needed}.")
+    return config
+
+
+def load_tokenizer(name: str) -> Any:
+    from transformers import AutoTokenizer
+
+    with loading(name):
+        return AutoTokenizer.from_pretrained(name)
+
+
+def load_model(name: str, seq2seq: bool = True) -> Any:
+    """In fp32, whatever it was saved in: small updates vanish in half precision."""
+    from transformers import AutoModel, AutoModelForSeq2SeqLM
+
+    with loading(name):
+        return (AutoModelForSeq2SeqLM if seq2seq else AutoModel).from_pretrained(name, dtype="float32")
+
+
+def identity(name: str) -> str:
+    """Changes when the model does: a hash of a folder's files, or the commit that a hub name stands for."""
+    if not (folder := Path(name)).is_dir():
+        return _commit(name)
+    hashes = {}
+    for path in folder.rglob("*"):
+        if path.is_file() and not (own := path.relative_to(folder).as_posix()).startswith("."):
+            with path.open("rb") as file:
+                hashes[own] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digest(hashes)
+
+
+@cache
+def _commit(name: str) -> str:
+    from transformers.utils.hub import cached_file
+
+    with loading(name):
+        return Path(str(cached_file(name, "config.json"))).parent.name

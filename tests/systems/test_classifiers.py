@@ -1,0 +1,89 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import lines_of, sentences, sets, topic_task, toy_task, write
+from tests.tiny_models import tiny_encoder, tiny_model
+
+
+def accuracy(record):
+    return record["tests"]["main"]["scores"]["accuracy"]
+
+
+def test_the_floors(cli):
+    majority, linear = (cli.json("run", name, "--task", topic_task()) for name in ("majority", "linear"))
+    seen, truth = ([row.split(",")[1] for row in lines_of(f"{part}.csv")[1:]] for part in ("train", "test"))
+    (said,) = set(lines_of(majority["tests"]["main"]["submission"]))
+    assert accuracy(majority) == pytest.approx(100 * truth.count(said) / 40)
+    assert seen.count(said) == max(map(seen.count, seen))
+    assert accuracy(linear) >= 90
+
+
+def test_linear_with_two_classes_folds_case_by_language(cli):
+    task = topic_task("az")
+    write(
+        "train.csv", ["text,topic", *(f"{word} {n},{word}" for n in range(9) for word in ("ıldız", "ildiz"))]
+    )
+    cli("run", "linear", "--task", task)
+    assert cli.json("predict", "linear", "--input", write("new.txt", ["ILDIZ", "İLDİZ"])) == [
+        "ıldız",
+        "ildiz",
+    ]
+
+
+def test_the_floors_run_on_their_demo_without_torch(tmp_path):
+    for system in ("majority", "linear"):
+        command = [sys.executable, "-X", "importtime", "-m", "harness", "run", system]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+        assert b"on demo-topics, finished" in done.stdout and b" torch\n" not in done.stderr
+
+
+def test_the_classifier_learns_and_predicts_after_its_encoder_is_gone(cli):
+    options = sets(pretrained=tiny_encoder(), learning_rate=0.003, max_epochs=40, freeze_embeddings=False)
+    record = cli.json("run", "classifier", "--task", topic_task(), *options)
+    assert accuracy(record) >= 90
+    shutil.rmtree("encoder")
+    labels = cli.json("predict", "classifier", "--input", write("new.txt", ["rain hill", "", "sun " * 500]))
+    assert (labels[0], labels[2], len(labels)) == ("wet", "NA", 3)
+
+
+def test_long_rows_are_cut_and_counted_and_frozen_embeddings_are_not_trained(cli):
+    task = topic_task()
+    write(
+        "train.csv", ["text,topic", *(f"{line}{' sun' * 70},{n % 2}" for n, line in enumerate(sentences(20)))]
+    )
+    frozen, free = (
+        cli.json(
+            "run", "classifier", "--task", task, *sets(pretrained=tiny_encoder(), freeze_embeddings=flag)
+        )
+        for flag in (True, False)
+    )
+    assert frozen["stats"]["train_rows_cut"] == frozen["stats"]["train_rows"] == 18
+    assert free["stats"]["parameters"] - frozen["stats"]["parameters"] == 37 * 32
+
+
+def test_another_model_in_the_same_folder_gets_another_row(cli):
+    for seed in (0, 1):
+        options = sets(pretrained=tiny_encoder(seed=seed), max_steps=1)
+        cli("run", "classifier", "--task", topic_task(), *options, "--seed", seed)
+    assert len(cli.json("leaderboard")) == 2
+
+
+def test_what_cannot_work_is_refused_before_a_run_exists(cli):
+    task, encoder = topic_task(), sets(pretrained=tiny_encoder())
+    assert "does not do translation" in cli.fails("run", "linear", "--task", toy_task())
+    assert "needs an encoder" in cli.fails(
+        "run", "classifier", "--task", task, *sets(pretrained=tiny_model("mbart50"))
+    )
+    write("train.csv", ["text,topic", *(f"আমি ভাত {n},one" for n in range(9))])
+    assert "--set pretrained=" in cli.fails("run", "classifier", "--task", task, *encoder)
+    assert "Every training row has the label 'one'" in cli.fails("run", "linear", "--task", task)
+    assert not Path("workspace/runs").exists()
+
+
+def test_linear_on_real_headlines(cli, shared):
+    record = cli.json("run", "linear", "--task", shared / "tasks/az-news.toml")
+    assert record["tests"]["oxu"]["scores"]["accuracy"] > 77

@@ -1,0 +1,65 @@
+"""Pretrained-model folders with random weights, built on the spot."""
+
+import io
+import json
+from pathlib import Path
+
+import sentencepiece
+import torch
+import transformers
+from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as NLLB_CODES
+
+from tests.support import WORDS, sentences, write
+
+SHAPE = {
+    "d_model": 32,
+    "encoder_layers": 1,
+    "decoder_layers": 1,
+    "encoder_ffn_dim": 64,
+    "decoder_ffn_dim": 64,
+}
+SHAPE |= {
+    "encoder_attention_heads": 2,
+    "decoder_attention_heads": 2,
+    "decoder_start_token_id": 2,
+    "dropout": 0.0,
+}
+
+
+def tiny_model(family, **settings):
+    """Random weights, with the family's real architecture, tokenizer class and language codes."""
+    folder, trained = Path(family), io.BytesIO()
+    text = [line for own in sentences(200) for line in (own, own.upper())]
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(text), model_writer=trained, model_type="bpe", vocab_size=150, minloglevel=2
+    )
+    proto = write(folder / "sentencepiece.bpe.model", trained.getvalue())
+    if family == "m2m100":
+        model = sentencepiece.SentencePieceProcessor(str(proto))
+        pieces = ["<s>", "<pad>", "</s>", "<unk>", *map(model.id_to_piece, range(3, len(model)))]
+        vocabulary = write(folder / "vocab.json", json.dumps({piece: n for n, piece in enumerate(pieces)}))
+        tokenizer = transformers.M2M100Tokenizer(str(vocabulary), str(proto))
+    else:
+        kind = transformers.NllbTokenizer if family == "nllb" else transformers.MBart50Tokenizer
+        codes = {"extra_special_tokens": NLLB_CODES} if family == "nllb" else {}
+        tokenizer = kind.from_pretrained(folder, **codes)
+    tokenizer.save_pretrained(folder)
+    size = max(*tokenizer.get_vocab().values(), *getattr(tokenizer, "id_to_lang_token", ())) + 1
+    config = (transformers.MBartConfig if family == "mbart50" else transformers.M2M100Config)(
+        vocab_size=size, scale_embedding=True, **SHAPE, **settings
+    )
+    torch.manual_seed(0)
+    transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def tiny_encoder(name="encoder", seed=0):
+    """A BERT that knows the toy words in both cases."""
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS, *map(str.upper, WORDS)]
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(name)
+    shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    torch.manual_seed(seed)
+    config = transformers.BertConfig(vocab_size=len(pieces), max_position_embeddings=64, **shape)
+    transformers.BertModel(config).save_pretrained(name)
+    return name
