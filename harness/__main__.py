@@ -1,4 +1,9 @@
-"""`python -m harness`, which is also how `torchrun -m harness` starts it."""
+"""`python -m harness`, which is how `torchrun` starts it."""
+
+import sys
+
+if not sys.flags.safe_path:
+    del sys.path[0]  # The user's own `systems` or `submissions` folder must not hide ours.
 
 from harness.cli.app import main
 

@@ -2,7 +2,15 @@
 
 from systems.classification.classifier import Classifier
 from systems.classification.options import ClassifierOptions
+from systems.noise.base import NoiseOptions, NoisyTranslator
 from systems.translation.options import TranslatorOptions
 from systems.translation.translator import Translator
 
-__all__ = ["Classifier", "ClassifierOptions", "Translator", "TranslatorOptions"]
+__all__ = [
+    "Classifier",
+    "ClassifierOptions",
+    "NoiseOptions",
+    "NoisyTranslator",
+    "Translator",
+    "TranslatorOptions",
+]

@@ -83,7 +83,7 @@ def test_the_task_files_keys(cli):
 
 
 def test_every_option_is_documented_with_its_default(cli):
-    page = (ROOT / "docs/systems.md").read_text()
+    page = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("systems", "classification"))
     documented = set(re.findall(r"^\| `(\w+)` \| `(.*?)` \|", page, re.MULTILINE))
     actual = {
         (key, "none" if option["default"] in (None, "") else str(option["default"]).lower())

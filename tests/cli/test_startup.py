@@ -1,9 +1,12 @@
+import os
 import subprocess
 import sys
 
 import pytest
+import typer
 
-from tests.support import toy_task
+from harness.cli.app import app
+from tests.support import HARNESS, toy_task
 
 HEAVY = {"torch", "nltk", "transformers", "numba", "sacrebleu", "pyarrow", "sklearn"}
 
@@ -40,3 +43,23 @@ def test_the_workspace_option_may_come_before_the_command(cli):
     cli("--workspace", "elsewhere", "run", "copy", "--task", toy_task())
     assert len(cli.json("leaderboard", "--workspace", "elsewhere")) == 1
     assert cli.json("leaderboard", "--workspace", "workspace") == []
+
+
+def commands(group, path=()):
+    for name, command in group.commands.items():
+        yield from commands(command, (*path, name)) if hasattr(command, "commands") else [(*path, name)]
+
+
+@pytest.mark.parametrize("command", commands(typer.main.get_command(app)), ids=" ".join)
+def test_every_help_has_an_example(cli, command):
+    assert f"Example: harness {' '.join(command)}" in cli(*command, "--help").out
+
+
+def test_the_shell_completes_commands_and_options():
+    for typed, offered in (("harness lead", "leaderboard"), ("harness run --ta", "--task")):
+        asked = {
+            "_HARNESS_COMPLETE": "complete_bash",
+            "COMP_WORDS": typed,
+            "COMP_CWORD": str(typed.count(" ")),
+        }
+        assert subprocess.check_output([HARNESS], env=os.environ | asked, text=True).split() == [offered]
