@@ -48,6 +48,7 @@ def new(
     Example: harness task new --source as --target en --train train.as,train.en --test blind.txt
     """
     from harness.runner.drafting import Draft, write_task
+    from harness.runner.tasks import find_task
 
     source = source or _ask("Source language code", "--source CODE")
     if kind == "translation":
@@ -72,6 +73,7 @@ def new(
     write_task(
         Draft(name, source, target, related, corpora, assignments(column, "--column"), ask_column), path
     )
+    find_task(str(path), open_workspace(root), remember=True)
     print_json({"file": str(path)}) if as_json else typer.echo(path)
 
 
@@ -89,7 +91,7 @@ def check(
     from harness.runner.audit import audit
     from harness.runner.tasks import find_task
 
-    report = audit(find_task(task, open_workspace(root)))
+    report = audit(find_task(task, open_workspace(root), remember=True))
     if as_json:
         print_json(asdict(report))
         return

@@ -50,7 +50,7 @@ def commands(group, path=()):
         yield from commands(command, (*path, name)) if hasattr(command, "commands") else [(*path, name)]
 
 
-@pytest.mark.parametrize("command", commands(typer.main.get_command(app)), ids=" ".join)
+@pytest.mark.parametrize("command", list(commands(typer.main.get_command(app))), ids=" ".join)
 def test_every_help_has_an_example(cli, command):
     assert f"Example: harness {' '.join(command)}" in cli(*command, "--help").out
 
