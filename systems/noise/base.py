@@ -4,7 +4,7 @@ import random
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -20,7 +20,7 @@ _NEAREST_LETTERS = {("as", "bn"): "ৰ:র,ৱ:ব", ("mni", "bn"): "ৱ:ব"}
 
 class NoiseOptions(TranslatorOptions):
     preset: Literal[Paper, "tuned"] | None = None  # type: ignore[assignment]
-    """A paper's architecture, schedule and preprocessing; or tuned, our additions to the noise."""
+    """A paper's architecture, schedule and preprocessing; or tuned: clean_pairs and map_letters."""
     ratio: float = Field(0.1, ge=0, le=1)
     """The share of each sentence's characters to change."""
     monolingual_lines: int | None = Field(None, ge=0)
@@ -46,8 +46,6 @@ class NoisyTranslator(Translator):
 
     Options = NoiseOptions
     options: NoiseOptions
-    tuned: ClassVar[dict[str, object]] = {"fresh_noise": True}
-    """What `preset=tuned` sets, beside `map_letters` for the languages that we know."""
 
     @abstractmethod
     def noised(self, lines: Sequence[str], text: Sequence[str], seed: int) -> Iterator[tuple[str, int]]:
@@ -67,9 +65,8 @@ class NoisyTranslator(Translator):
             return super().defaults(data)
         low, related = self.sides(data).low, self.context.related or ""
         letters = _NEAREST_LETTERS.get((base_language(low), base_language(related)), "")
-        for_sources = {"map_letters": letters} if low == self.context.source else {"fresh_noise": False}
-        for_engine = {"fresh_noise": False} if self.options.engine == "fairseq" else {}
-        return {**super().defaults(data), **self.tuned, **for_sources, **for_engine}
+        mapped = letters if low == self.context.source else ""
+        return {**super().defaults(data), "clean_pairs": True, "map_letters": mapped}
 
     def check(self, data: TrainingData) -> None:
         options, related, (low, other) = self.options, self.context.related, self.sides(data)

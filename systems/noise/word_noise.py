@@ -11,7 +11,6 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import ClassVar
 
 from pydantic import Field
 
@@ -37,7 +36,6 @@ class WordNoise(NoisyTranslator):
 
     Options = WordNoiseOptions
     options: WordNoiseOptions
-    tuned: ClassVar[dict[str, object]] = {**NoisyTranslator.tuned, "distance_per_letter": 0.4}
 
     def check(self, data: TrainingData) -> None:
         super().check(data)

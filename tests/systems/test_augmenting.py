@@ -91,7 +91,7 @@ def test_the_tuned_preset_maps_assamese_letters(cli):
     options = cli.json("run", "word-noise", "--task", related_task(), *BRIEF, *sets(preset="tuned"))[
         "options"
     ]
-    assert (options["map_letters"], options["fresh_noise"]) == ("ৰ:র,ৱ:ব", True)
+    assert (options["map_letters"], options["clean_pairs"]) == ("ৰ:র,ৱ:ব", True)
 
 
 def test_missing_data_is_named_before_any_work(cli):
