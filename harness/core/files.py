@@ -71,6 +71,12 @@ def digest_lines(lines: Iterable[str]) -> str:
     return state.hexdigest()[:16]
 
 
+def digest_file(path: Path) -> str:
+    """The whole hash of a file's bytes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def blocks(items: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(items)
     while block := list(islice(iterator, size)):

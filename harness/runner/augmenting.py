@@ -1,12 +1,11 @@
 """Writing out the data that a system would train on, for use in any toolkit."""
 
-import hashlib
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from harness.core.errors import FileError
-from harness.core.files import blocks, replacing
+from harness.core.files import blocks, digest_file, replacing
 from harness.core.lines import one_line
 from harness.core.progress import Progress
 from harness.core.task import LABEL
@@ -22,7 +21,7 @@ def write_augmented(plan: Plan, workspace: Workspace, out: Path, progress: Progr
     names = [f"train.{task.source}", f"train.{task.target}"] if task.target else ["train.tsv"]
     paths = [out / name for name in names]
     for path in paths:
-        if path.exists() and not (ledger / _hash(path)).exists():
+        if path.exists() and not (ledger / digest_file(path)).exists():
             raise FileError(
                 path, "it exists, and is not an earlier output of this command. Choose another folder."
             )
@@ -51,14 +50,9 @@ def _write(files: Mapping[Path, Iterable[str]], ledger: Path) -> None:
         with replacing(path) as file:
             for block in blocks(lines, 10_000):
                 file.write("".join(f"{one_line(line)}\n" for line in block).encode())
-        (ledger / _hash(path)).touch()
+        (ledger / digest_file(path)).touch()
 
 
 def _field(text: str) -> str:
     text = text.replace("\t", " ")
     return '"' + text.replace('"', '""') + '"' if '"' in text else text
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

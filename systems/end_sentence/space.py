@@ -63,11 +63,8 @@ class Space:
         return vectors
 
     def _embed(self, folder: Path) -> None:
-        encoder, lines, cut = (
-            SentenceEncoder(self._options.encoder, self._context),
-            [*self.train, *self.held_out],
-            0,
-        )
+        encoder = SentenceEncoder(self._options.encoder, self._context)
+        lines, cut = [*self.train, *self.held_out], 0
         for start in range(0, len(lines), _EMBEDDING_BLOCK):
             block, path = lines[start : start + _EMBEDDING_BLOCK], folder / f"{start:09}.npy"
             cut += encoder.count_cut(block)

@@ -41,11 +41,8 @@ class Vec2Seq(Model):
 
     def __init__(self, options: Vec2SeqOptions, vocabulary_size: int, vectors: Vectors) -> None:
         super().__init__()
-        self.shape, self.noise, width = (
-            training_options(options),
-            options.vec2seq_noise,
-            options.vec2seq_width,
-        )
+        self.shape, self.noise = training_options(options), options.vec2seq_noise
+        width = self.shape.width
         self.words = nn.Embedding(vocabulary_size, width)
         self.promise = nn.Linear(vectors.shape[1], 2 * width)
         self.spend = nn.Linear(width, 2 * width, bias=False)

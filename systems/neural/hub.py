@@ -1,6 +1,5 @@
 """Pretrained models and tokenizers, by hub name or from a folder."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.errors import HarnessError
-from harness.core.files import digest
+from harness.core.files import digest, digest_file
 
 
 @contextmanager
@@ -53,8 +52,7 @@ def identity(name: str) -> str:
     hashes = {}
     for path in folder.rglob("*"):
         if path.is_file() and not (own := path.relative_to(folder).as_posix()).startswith("."):
-            with path.open("rb") as file:
-                hashes[own] = hashlib.file_digest(file, "sha256").hexdigest()
+            hashes[own] = digest_file(path)
     return digest(hashes)
 
 
