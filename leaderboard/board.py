@@ -1,8 +1,7 @@
 """Boards: the runs that can fairly be compared, ranked with their uncertainty."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection as Connection
 
 from harness.core.errors import HarnessError, suggest
-from harness.core.record import DEV, TEST_SOURCES, Record, Result
+from harness.core.record import DEV, TEST_SOURCES, Record, Result, configurations
 from harness.core.workspace import Workspace
 from harness.metrics import METRICS, Metric, choose, resampling
 from harness.metrics.base import Array
@@ -65,19 +64,17 @@ class Board:
         return f"{self.task} / {self.test}"
 
     def as_json(self) -> list[dict[str, Any]]:
-        board = {"task": self.task, "test": self.test}
         return [
-            board
-            | {
+            {
+                "task": self.task,
+                "test": self.test,
                 "name": row.name,
                 "runs": [run.id for run in row.runs],
-                "rank": row.rank,
-                "cluster": row.cluster,
+                **{key: getattr(row, key) for key in ("rank", "cluster", "scores", "intervals", "spread")},
+                **{key: getattr(row.first, key) for key in ("system", "team", "role", "source", "target")},
+                "metric": self.metric.key,
+                "test_hash": self.test_hash,
             }
-            | {"scores": row.scores, "intervals": row.intervals, "spread": row.spread}
-            | {"system": row.first.system, "team": row.first.team, "role": row.first.role}
-            | {"source": row.first.source, "target": row.first.target}
-            | {"metric": self.metric.key, "test_hash": self.test_hash}
             for row in self.rows
         ]
 
@@ -165,19 +162,16 @@ def _statistics(connection: Connection, group: _Field) -> dict[tuple[str, str], 
 
 
 def _rank(group: _Field, statistics: dict[tuple[str, str], bytes], metric: Metric | None) -> Board:
-    metric = (
-        metric or METRICS[next(key for key in (group.runs[-1].rank_by, *METRICS) if key in group.signatures)]
-    )
-    configurations = _configurations(run for run in group.runs if (run.id, metric.key) in statistics)
-    wanted = [
-        (run.id, key) for runs in configurations for run in runs for key in run.tests[group.test].scores
-    ]
+    usual = next(key for key in (group.runs[-1].rank_by, *METRICS) if key in group.signatures)
+    metric = metric or METRICS[usual]
+    entrants = configurations(run for run in group.runs if (run.id, metric.key) in statistics)
+    wanted = [(run.id, key) for runs in entrants for run in runs for key in run.tests[group.test].scores]
     resampled = resampling.resample(
         [(METRICS[key], resampling.unpack(statistics[run, key])) for run, key in wanted]
     )
     samples = dict(zip(wanted, resampled, strict=True))
     rows, noise = [], []
-    for name, runs in zip(_names(configurations), configurations, strict=True):
+    for name, runs in zip(_names([runs[0] for runs in entrants]), entrants, strict=True):
         keys = [key for key in METRICS if all((run.id, key) in samples for run in runs)]
         seeds = {key: [run.tests[group.test].scores[key] for run in runs] for key in keys}
         means = {key: np.mean([samples[run.id, key] for run in runs], axis=0) for key in keys}
@@ -195,17 +189,9 @@ def _rank(group: _Field, statistics: dict[tuple[str, str], bytes], metric: Metri
     return Board(group.task, group.test, group.test_hash, metric, signatures, rows, p_values)
 
 
-def _configurations(runs: Iterable[Record]) -> list[list[Record]]:
-    """Runs grouped by all but their seed. A seed that was run again counts once, by its latest run."""
-    groups: dict[object, dict[int | None, Record]] = defaultdict(dict)
-    for run in runs:
-        groups[run.fingerprint, run.team][run.seed] = run
-    return [list(seeds.values()) for seeds in groups.values()]
-
-
-def _names(configurations: Sequence[list[Record]]) -> list[str]:
+def _names(firsts: Sequence[Record]) -> list[str]:
     """Run names, followed by the options or else the id that tells equal names apart."""
-    firsts, names = [runs[0] for runs in configurations], []
+    names = []
     for run in firsts:
         twins = [
             other for other in firsts if other is not run and (other.name, other.team) == (run.name, run.team)

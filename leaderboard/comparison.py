@@ -25,6 +25,9 @@ class Difference:
     def delta(self) -> float:
         return self.scores[0] - self.scores[1]
 
+    def as_json(self) -> dict[str, float]:
+        return {"delta": self.delta, "p": self.p}
+
 
 @dataclass(frozen=True)
 class LengthBand:
@@ -38,10 +41,12 @@ def load_statistics(folder: RunFolder, result: Result) -> dict[str, Array]:
         return dict(archive)
 
 
-def difference(key: str, first: Array, second: Array) -> Difference:
-    metric = METRICS[key]
-    scores = np.array([metric.score(segments.sum(0, dtype=float)) for segments in (first, second)])
-    p_values = resampling.p_values(scores, resampling.resample([(metric, first), (metric, second)]))
+def difference(key: str, first: Sequence[Array], second: Sequence[Array]) -> Difference:
+    """Between two means over seeds. Each side holds the segment statistics of one or more runs."""
+    metric, sides = METRICS[key], (first, second)
+    scores = np.array([np.mean([metric.score(run.sum(0, dtype=float)) for run in side]) for side in sides])
+    samples = np.array([resampling.resample([(metric, run) for run in side]).mean(0) for side in sides])
+    p_values = resampling.p_values(scores, samples)
     return Difference((float(scores[0]), float(scores[1])), float(p_values[0, 1]))
 
 

@@ -47,6 +47,16 @@ class Table:
     """Rows that start a new cluster."""
     note: str = ""
 
+    @property
+    def values(self) -> list[list[object]]:
+        """Each cell's number, else its text, else None."""
+        return [
+            [cell.text or None if cell.value is None else cell.value for cell in row] for row in self.rows
+        ]
+
+    def as_json(self) -> list[dict[str, object]]:
+        return [dict(zip(self.header, row, strict=True)) for row in self.values]
+
 
 def rank_text(rank: tuple[int, int]) -> str:
     return str(rank[0]) if rank[0] == rank[1] else f"{rank[0]}–{rank[1]}"
@@ -98,9 +108,8 @@ def overview(boards: Sequence[Board]) -> Table:
             run = row.first
             label = " ".join(filter(None, [run.team, run.role or row.name]))
             seen[label] += 1
-            scores[label if seen[label] == 1 else f"{label} ({seen[label]})"][column] = row.scores[
-                board.metric.key
-            ]
+            distinct = label if seen[label] == 1 else f"{label} ({seen[label]})"
+            scores[distinct][column] = row.scores[board.metric.key]
     comparable = len({board.metric.key for board in boards}) == 1
     means = {
         label: fmean(own.values()) for label, own in scores.items() if comparable and len(own) == len(boards)

@@ -39,19 +39,10 @@ def leaderboard(
     selection = board.Selection(_task_name(task), test, direction, role, team, system, metric)
     boards = board.boards(open_workspace(root), selection)
     shown = [tables.overview(boards)] if overview else [tables.board_table(own) for own in boards]
-    values = (
-        [
-            [cell.text if cell.value is None and cell.text else cell.value for cell in row]
-            for row in shown[0].rows
-        ]
-        if overview
-        else []
-    )
     if as_json or form == "json":
-        rows = [row for own in boards for row in own.as_json()]
-        print_json([dict(zip(shown[0].header, row, strict=True)) for row in values] if overview else rows)
+        print_json(shown[0].as_json() if overview else [row for own in boards for row in own.as_json()])
     elif form == "csv":
-        text = tables.to_csv(shown[0].header, values) if overview else tables.board_csv(boards)
+        text = tables.to_csv(shown[0].header, shown[0].values) if overview else tables.board_csv(boards)
         typer.echo(terminal.printable(text), nl=False)
     elif not boards:
         terminal.tell(_EMPTY)
@@ -96,23 +87,23 @@ def compare(
 ) -> None:
     """Test the difference between two runs (the first less the second), and show where it lies.
 
+    A name that several seeds of one configuration share stands for their mean.
+
     Example: harness compare baseline copy --test dev
     """
     from harness.cli import terminal, views
     from harness.runner import analysis
 
     workspace = open_workspace(root)
-    a, b = workspace.find(first), workspace.find(second)
-    found = analysis.differences(a, b, workspace, test)
+    sides = workspace.find_seeds(first), workspace.find_seeds(second)
+    found = analysis.differences(*sides, workspace, test)
     if as_json:
-        print_json(
-            {
-                name: {key: {"delta": d.delta, "p": d.p} for key, d in own.items()}
-                for name, own in found.items()
-            }
-        )
+        print_json({name: {key: d.as_json() for key, d in own.items()} for name, own in found.items()})
         return
-    terminal.say(f"A: {a.name} ({a.id})\nB: {b.name} ({b.id})")
+    for label, runs in zip("AB", sides, strict=True):
+        mean = f", the mean of {len(runs)} seeds; details are of the first" * (len(runs) > 1)
+        terminal.say(f"{label}: {runs[0].name} ({runs[0].id}){mean}")
+    a, b = (runs[0] for runs in sides)
     for name, own in found.items():
         key = a.rank_by if a.rank_by in own else next(iter(own))
         has_texts = all(workspace.has_test_set(run.tests[name]) for run in (a, b))
@@ -174,7 +165,10 @@ def report(
     }
     teams = sorted({record.team for record in workspace.records() if record.team}) if anonymous else None
     index = write_report(boards, out, texts, teams)
-    print_json({"index": str(index)}) if as_json else typer.echo(index)
+    if as_json:
+        print_json({"index": str(index)})
+    else:
+        typer.echo(index)
 
 
 def withdraw(run: Run, root: Root = None, as_json: AsJson = False) -> None:

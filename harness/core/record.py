@@ -1,6 +1,8 @@
 """A run's record: what made it, how far it came, and how it scored."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -90,6 +92,14 @@ class Record:
         for result in value["tests"].values():
             result["submission"] = str(folder / result["submission"])
         return value
+
+
+def configurations(runs: Iterable[Record]) -> list[list[Record]]:
+    """Runs, oldest first, grouped by all but their seed. A seed that was run again counts by its latest."""
+    groups: dict[object, dict[int | None, Record]] = defaultdict(dict)
+    for run in runs:
+        groups[run.task, run.fingerprint, run.team][run.seed] = run
+    return [list(seeds.values()) for seeds in groups.values()]
 
 
 @cache

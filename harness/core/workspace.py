@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.core.errors import FileError, HarnessError, suggest
 from harness.core.files import is_locked, locked, write_json
 from harness.core.progress import log
-from harness.core.record import NewerFormatError, Record, Result, read_record
+from harness.core.record import NewerFormatError, Record, Result, configurations, read_record
 from harness.core.testset import TestSet
 
 
@@ -77,21 +77,28 @@ class Workspace:
 
     def find(self, run: str) -> Record:
         """The one run with this id, this name, or an id that starts so."""
-        if folder := next((folder for folder in self.run_folders() if folder.path.name == run), None):
-            return folder.load()
-        records = self.records()
-        matches = [r for r in records if r.name == run] or [
-            r for r in records if run and r.id.startswith(run)
-        ]
-        if not matches:
-            known = [word for record in records for word in (record.id, record.name)][-20:]
-            raise HarnessError(f"There is no run '{run}' in {self.root}. {suggest(run, known)}")
-        if len(matches) > 1:
+        if len(matches := self._matches(run)) > 1:
             listing = "".join(
                 f"\n  {r.id}  {r.task}, seed {r.seed}, {r.status}, {r.created[:16]}" for r in matches
             )
             raise HarnessError(f"'{run}' could be any of these runs. Give its id:{listing}")
         return matches[0]
+
+    def find_seeds(self, run: str) -> list[Record]:
+        """Like `find`, but a name may also stand for one row of a board: runs that differ only in seed."""
+        ranked = (r for r in self._matches(run) if r.name == run and r.status == "finished")
+        rows = configurations(r for r in ranked if not r.withdrawn)
+        return rows[0] if len(rows) == 1 else [self.find(run)]
+
+    def _matches(self, run: str) -> list[Record]:
+        if folder := next((folder for folder in self.run_folders() if folder.path.name == run), None):
+            return [folder.load()]
+        records = self.records()
+        named = [r for r in records if r.name == run]
+        if matches := named or [r for r in records if run and r.id.startswith(run)]:
+            return matches
+        known = [word for record in records for word in (record.id, record.name)][-20:]
+        raise HarnessError(f"There is no run '{run}' in {self.root}. {suggest(run, known)}")
 
     def keep_test_set(self, test: TestSet) -> str:
         """Store a test set outside all run folders, since it holds references."""

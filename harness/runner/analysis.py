@@ -1,5 +1,6 @@
 """Looking into stored runs: what `compare`, `show` and `report` need beyond the database."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,22 +35,26 @@ class Details:
 
 
 def differences(
-    first: Record, second: Record, workspace: Workspace, test: str | None
+    first: Sequence[Record], second: Sequence[Record], workspace: Workspace, test: str | None
 ) -> dict[str, dict[str, Difference]]:
-    """First less second, wherever both were scored on the same test set in the same way."""
+    """The first runs' mean less the second's, wherever all were scored on one test set in one way."""
     found: dict[str, dict[str, Difference]] = {}
-    for name, left in first.tests.items():
-        right = second.tests.get(name)
-        if right is None or right.test_hash != left.test_hash or test not in (None, name):
-            continue
-        if keys := [
-            key for key, signature in left.signatures.items() if right.signatures.get(key) == signature
-        ]:
-            a, b = (comparison.load_statistics(workspace.run(r.id), r.tests[name]) for r in (first, second))
-            found[name] = {key: comparison.difference(key, a[key], b[key]) for key in keys}
+    for name, model in first[0].tests.items():
+        results = [run.tests.get(name) for run in (*first, *second)]
+        signatures = [own.signatures if own and own.test_hash == model.test_hash else {} for own in results]
+        keys = [key for key, own in model.signatures.items() if all(s.get(key) == own for s in signatures)]
+        if keys and test in (None, name):
+            a, b = (
+                [comparison.load_statistics(workspace.run(run.id), run.tests[name]) for run in side]
+                for side in (first, second)
+            )
+            found[name] = {
+                key: comparison.difference(key, [own[key] for own in a], [own[key] for own in b])
+                for key in keys
+            }
     if not found:
         raise HarnessError(
-            f"{first.id} and {second.id} have no scores on the same test set. "
+            f"{first[0].id} and {second[0].id} have no scores on the same test set. "
             "If references or settings have changed, run: harness rescore --task TASK"
         )
     return found

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from leaderboard import ranking
+from harness.core.workspace import Workspace
+from leaderboard import board, ranking
 from tests.support import lines_of, plugin, spoiled, toy_task, write
 
 AWKWARD = ["[/b]", "o'brien", "<script>", "=1+1", "a_b&c", "../x", "a|b\x1b[2J"]
@@ -50,6 +51,25 @@ def test_seeds_share_a_row_with_their_mean(cli):
     assert (row["scores"]["chrf"], row["spread"]["chrf"]) == pytest.approx(
         (np.mean(scores[:3]), np.std(scores[:3], ddof=1))
     )
+
+
+def test_compare_takes_a_name_for_the_mean_of_its_seeds(cli):
+    path = plugin(predict="return [line.lower()[: 6 * self.context.seed] for line in inputs]")
+    runs = [cli.json("run", path, "--task", toy_task(), "--seed", n) for n in (1, 5)]
+    other = plugin("other", predict="return [line.lower()[:16] for line in inputs]")
+    chrf = [
+        run["tests"]["main"]["scores"]["chrf"] for run in [*runs, cli.json("run", other, "--task", "toy")]
+    ]
+    found = cli.json("compare", "lower", "other")["main"]["chrf"]
+    assert found["delta"] == pytest.approx(np.mean(chrf[:2]) - chrf[2])
+    (shown,) = board.boards(Workspace(Path("workspace")), board.Selection())
+    assert found["p"] == shown.p_values[0, 1] > 0.001
+    assert "mean of 2 seeds" in cli("compare", "lower", "other").out
+    assert cli.json("compare", runs[0]["id"], "other")["main"]["chrf"]["delta"] == pytest.approx(
+        chrf[0] - chrf[2]
+    )
+    cli("run", other, "--task", "toy", "--name", "lower")
+    assert "could be any of these runs" in cli.fails("compare", "lower", "other")
 
 
 @pytest.mark.parametrize("change", ["references", "signature"])
