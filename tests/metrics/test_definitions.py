@@ -45,9 +45,10 @@ CORPORA = st.integers(2, 4).flatmap(lambda n: st.lists(st.tuples(*[LINES] * n), 
 
 
 def scores(output, references, keys=None, language="en", **options):
-    return scoring.score([output], references, choose(keys, "translation"), Settings(language, **options))[
-        0
-    ].scores
+    (scored,) = scoring.score(
+        [output], references, choose(keys, "translation"), Settings(language, **options)
+    )
+    return scored.scores
 
 
 @pytest.fixture(scope="module")
@@ -191,3 +192,13 @@ def test_the_synonym_table_equals_wordnet(shared, oracle):
     for word in words | {"geese", "better", "axes", "is", "s"}:
         names = {lemma.name() for synset in wordnet.synsets(word) for lemma in synset.lemmas()}
         assert synonyms(word) == {name for name in names if "_" not in name and name == name.lower()}, word
+
+
+def test_ter_of_a_phrase_said_500_times_equals_sacrebleu():
+    output, reference = "of the state " * 500, "the head of state said"
+    assert scores([output], [[reference]])["ter"] == sacrebleu.corpus_ter([output], [[reference]]).score
+
+
+@pytest.mark.parametrize(("output", "reference"), [("", ""), ("", "a"), ("a", ""), ("।", "।")])
+def test_no_score_is_ever_nan(output, reference):
+    assert np.isfinite(list(scores([output], [[reference]]).values())).all()
