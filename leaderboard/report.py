@@ -43,9 +43,8 @@ def write_report(
     pages = dict(_pages(boards, texts))
     earlier = [path for pattern in _PAGES for path in folder.glob(pattern)]
     ours = [path for path in earlier if _MARK.encode() in path.read_bytes()[:300]]
-    if foreign := [
-        path for path in earlier if path not in ours and path.relative_to(folder).as_posix() in pages
-    ]:
+    in_the_way = [path for path in earlier if path.relative_to(folder).as_posix() in pages]
+    if foreign := [path for path in in_the_way if path not in ours]:
         raise HarnessError(
             f"{foreign[0]} is not from an earlier report, so it is left alone. Use another folder."
         )

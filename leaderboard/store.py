@@ -190,18 +190,11 @@ def _score_rows(folder: RunFolder, record: Record) -> list[tuple[object, ...]]:
             continue
         try:
             with zipfile.ZipFile(folder.path / result.statistics) as archive:
-                rows += [
-                    (
-                        record.id,
-                        test,
-                        result.test_hash,
-                        key,
-                        score,
-                        result.signatures[key],
-                        archive.read(f"{key}.npy"),
-                    )
-                    for key, score in result.scores.items()
-                ]
+                packed = {key: archive.read(f"{key}.npy") for key in result.scores}
+            rows += [
+                (record.id, test, result.test_hash, key, score, result.signatures[key], packed[key])
+                for key, score in result.scores.items()
+            ]
         except (OSError, KeyError, zipfile.BadZipFile):
             log.warning(
                 "Run %s has lost its statistics for %s. Restore them with: harness rescore", record.id, test

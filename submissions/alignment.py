@@ -50,9 +50,8 @@ def _shift(
     """The stretch of outputs that best fits the sources `by` lines on, if it fits clearly better."""
     rows = rows[(rows + by >= 0) & (rows + by < len(wanted))]
     expected = found[rows] - np.median(found[rows] - wanted[rows])
-    gain = np.minimum(np.abs(expected - wanted[rows]), 1) - np.minimum(
-        np.abs(expected - wanted[rows + by]), 1
-    )
+    in_place, shifted = (np.minimum(np.abs(expected - wanted[own]), 1) for own in (rows, rows + by))
+    gain = in_place - shifted
     totals = np.concatenate([[0], np.cumsum(gain)])
     end = int(np.argmax(totals - np.minimum.accumulate(totals)))
     start = int(np.argmin(totals[: end + 1]))

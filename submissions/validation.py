@@ -68,15 +68,9 @@ def _inspect_file(file: File, name: str, targets: Sequence[Target], result: Insp
     elif not (answered or named or names.states_a_direction(name)):
         matches = [(targets[0], None)]
     if not matches or len(answered) > 1:
-        expected = " or ".join(
-            dict.fromkeys(names.stem(target.task, "TEAM", "primary") for target in targets)
-        )
-        fault = (
-            "fits several of the tasks"
-            if answered
-            else f"fits no task given. Expected a name like {expected}"
-        )
-        result.problems.append(file.error("name", None, f"its name {fault}."))
+        expected = " or ".join(dict.fromkeys(names.stem(own.task, "TEAM", "primary") for own in targets))
+        fault = "several of the tasks" if answered else f"no task given. Expected a name like {expected}"
+        result.problems.append(file.error("name", None, f"its name fits {fault}."))
         return
     claimed: set[int] = set()
     for target, sender in matches:

@@ -111,11 +111,9 @@ def predict(
         return _conclude(record, workspace, as_json)
     with working() as progress:
         lines = reuse.predict_file(record, file, workspace, progress, device)
-    return (
-        print_json(lines)
-        if as_json
-        else typer.echo("".join(f"{line}\n" for line in lines).encode(), nl=False)
-    )
+    if as_json:
+        return print_json(lines)
+    return typer.echo("".join(f"{line}\n" for line in lines).encode(), nl=False)
 
 
 def sweep(

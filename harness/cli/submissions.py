@@ -119,9 +119,7 @@ def submit(
     _tell_problems([problem for inspection in inspections for problem in inspection.problems])
     entries = [entry for inspection in inspections if not inspection.errors for entry in inspection.entries]
     _list_stored(intake.submit(entries, workspace, team, name), workspace, as_json)
-    if refused := [
-        str(file) for file, inspection in zip(files, inspections, strict=True) if inspection.errors
-    ]:
+    if refused := [str(file) for file, own in zip(files, inspections, strict=True) if own.errors]:
         raise HarnessError(f"Not stored, because of the errors above: {', '.join(refused)}")
 
 
@@ -160,7 +158,7 @@ def pack(
 
     workspace = open_workspace(root)
     first, others = ([workspace.find(run) for run in runs] for runs in (primary, contrastive or []))
-    packed = packing.pack(packing.Order(team, first, others, test, description), workspace, out, force)
+    packed = packing.pack(packing.Delivery(team, first, others, test, description), workspace, out, force)
     _tell_problems(packed.warnings)
     if as_json:
         print_json({"archive": str(packed.path), "files": packed.files})

@@ -74,7 +74,10 @@ def new(
         Draft(name, source, target, related, corpora, assignments(column, "--column"), ask_column), path
     )
     find_task(str(path), open_workspace(root), remember=True)
-    print_json({"file": str(path)}) if as_json else typer.echo(path)
+    if as_json:
+        print_json({"file": str(path)})
+    else:
+        typer.echo(path)
 
 
 @app.command()

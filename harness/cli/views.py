@@ -167,17 +167,11 @@ def problem_lines(problems: Sequence["Problem"], every: bool) -> list[tuple[str,
     for problem in problems:
         seen[problem.file, problem.code] += 1
         if every or seen[problem.file, problem.code] <= _WARNINGS_OF_A_KIND:
-            lines.append(
-                (
-                    f"{problem.level}: {problem} ({problem.code})",
-                    "red" if problem.level == "error" else "yellow",
-                )
-            )
+            colour = "red" if problem.level == "error" else "yellow"
+            lines.append((f"{problem.level}: {problem} ({problem.code})", colour))
     for (file, code), count in seen.items():
-        if not every and count > _WARNINGS_OF_A_KIND:
-            lines.append(
-                (f"{file}: {count - _WARNINGS_OF_A_KIND:,} more ({code}); harness validate lists all.", "dim")
-            )
+        if not every and (more := count - _WARNINGS_OF_A_KIND) > 0:
+            lines.append((f"{file}: {more:,} more ({code}); harness validate lists all.", "dim"))
     return lines
 
 

@@ -24,6 +24,9 @@ class Symbols:
         ids = np.frombuffer("".join(squeezed).encode("utf-32-le"), np.uint32).astype(np.int64)
         return cls(ids, np.fromiter(map(len, squeezed), np.int64))
 
+    def segments(self) -> list[Array]:
+        return np.split(self.ids, np.cumsum(self.lengths)[:-1])
+
     def totals(self, order: int) -> Array:
         """[segments, order]: how many n-grams of each length a segment has."""
         return np.maximum(self.lengths[:, None] - np.arange(order), 0)
@@ -56,9 +59,8 @@ class NgramIndex:
             found = [walk.keys() for walk in walks]
             keys, ranks = np.unique(np.concatenate(found), return_inverse=True)
             counts = np.zeros(len(keys), np.int64)
-            for walk, own in zip(
-                walks, np.split(ranks, np.cumsum([len(f) for f in found])[:-1]), strict=True
-            ):
+            ends = np.cumsum([len(own) for own in found])
+            for walk, own in zip(walks, np.split(ranks, ends[:-1]), strict=True):
                 counts = np.maximum(counts, np.bincount(own, minlength=len(keys)))
                 walk.advance(own, np.ones(len(own), bool))
             segments = segments[keys >> 32]

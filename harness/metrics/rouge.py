@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from harness.core.languages import base_language, lower
 from harness.metrics.base import Array, MeanMetric, Settings, Streams, with_counts
 from harness.metrics.ngrams import WordNumbers
@@ -26,7 +24,7 @@ class RougeL(MeanMetric):
 
         def segments(lines: Sequence[str]) -> list[list[int]]:
             symbols = numbers(find_words(lower(line, settings.language)) for line in lines)
-            return [ids.tolist() for ids in np.split(symbols.ids, np.cumsum(symbols.lengths)[:-1])]
+            return [ids.tolist() for ids in symbols.segments()]
 
         def best(words: list[int], row: Sequence[list[int]]) -> float:
             return max(2 * LCSseq.similarity(words, ref) / max(len(words) + len(ref), 1) for ref in row)

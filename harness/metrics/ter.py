@@ -23,8 +23,7 @@ class Ter(Metric):
         numbers = WordNumbers()
 
         def segments(lines: Sequence[str]) -> list[Array]:
-            symbols = numbers(line.lower().split() for line in lines)
-            return np.split(symbols.ids, np.cumsum(symbols.lengths)[:-1])
+            return numbers(line.lower().split() for line in lines).segments()
 
         prepared = list(zip(*map(segments, references), strict=True))
         lengths = [sum(map(len, row)) / len(row) for row in prepared]

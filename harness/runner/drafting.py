@@ -15,14 +15,18 @@ from harness.core.task import LABEL, load_task
 from harness.runner.material import load_material
 from submissions.formats import format_of
 
-_ADVICE = """\
+_ADVICE = {
+    "translation": """\
 # Optional settings, with their defaults:
-# rank_by = "{rank_by}"
-"""
-_TRANSLATION_ADVICE = """\
+# rank_by = "chrf"
 # tokenize = "13a"      # BLEU's tokeniser: 13a, intl, char, zh or none
 # normalize = "none"    # or nfc: score with one Unicode spelling
-"""
+""",
+    "classification": """\
+# Optional settings, with their defaults:
+# rank_by = "accuracy"
+""",
+}
 _COMMENTS = {
     "train": "# Training data. Two languages are aligned pairs; one is monolingual text.",
     "dev": "# Development data, for early stopping and for choosing between systems.",
@@ -68,10 +72,7 @@ def _text(draft: Draft, home: Path) -> str:
         "target": draft.target,
         "related": draft.related,
     }
-    advice = _ADVICE.format(rank_by="chrf" if draft.target else "accuracy") + _TRANSLATION_ADVICE * bool(
-        draft.target
-    )
-    blocks = ["# Paths are relative to this file.\n" + _assignments(head), advice]
+    blocks = ["# Paths are relative to this file.\n" + _assignments(head), _ADVICE[kind]]
     for part, corpora in draft.corpora.items():
         names: list[str] = []
         for corpus in corpora:
@@ -116,9 +117,8 @@ def _columns(draft: Draft, path: Path, is_test: bool) -> dict[str, object]:
         options: list[str | int] = (
             [int(given)] if given.isdecimal() else [given, *usual] if given else [*usual]
         )
-        if (column := next((name for name in options if tables.has_column(path, name)), None)) and len(
-            found
-        ) < 2:
+        column = next((name for name in options if tables.has_column(path, name)), None)
+        if column and len(found) < 2:
             found[key] = column
     for key in draft.keys[: 1 if is_test else 2]:
         if key not in found and len(found) < 2:
@@ -134,8 +134,5 @@ def _assignments(values: Mapping[str, object]) -> str:
 
 
 def _key(text: str) -> str:
-    return (
-        text
-        if text.isascii() and text.replace("-", "_").isidentifier()
-        else json.dumps(text, ensure_ascii=False)
-    )
+    bare = text.isascii() and text.replace("-", "_").isidentifier()
+    return text if bare else json.dumps(text, ensure_ascii=False)

@@ -97,10 +97,8 @@ def resume(record: Record, workspace: Workspace, progress: Progress, device: str
             progress.warn(
                 f"The code of {plugin.name} has changed since this run began, so it gets a row of its own."
             )
-            record.code_hash, record.fingerprint = (
-                plugin.code_hash,
-                digest(record.fingerprint, plugin.code_hash),
-            )
+            record.code_hash = plugin.code_hash
+            record.fingerprint = digest(record.fingerprint, plugin.code_hash)
         record.status, record.error, record.device = "running", None, machine.pick_device(device)
         folder.save(record)
         return _execute(plugin, material, record, workspace, progress)
@@ -155,9 +153,8 @@ def _execute(
         execution = Execution(workspace, record, revive(plugin, record, workspace, progress))
         execution.train(material)
         for name, test in material.tests.items():
-            execution.answer(
-                material.task, name, test, material.styles.get(name, material.styles[DEV]), shared[name]
-            )
+            style = material.styles.get(name, material.styles[DEV])
+            execution.answer(material.task, name, test, style, shared[name])
     return record
 
 

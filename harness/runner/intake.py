@@ -36,19 +36,17 @@ def submit(
     if name and len(entries) > 1:
         raise UsageError(f"--name names one entry, but these files hold {len(entries)}.")
     records = [_record(entry, team, name) for entry in entries]
-    by_id = dict(zip((record.id for record in records), zip(entries, records, strict=True), strict=True))
+    by_id = {record.id: (entry, record) for entry, record in zip(entries, records, strict=True)}
     for target in dict.fromkeys(entry.target for entry in entries):
-        for run_ids in blocks(
-            sorted(key for key, (entry, _) in by_id.items() if entry.target is target), _AT_ONCE
-        ):
+        own = sorted(run_id for run_id, (entry, _) in by_id.items() if entry.target is target)
+        for run_ids in blocks(own, _AT_ONCE):
             with ExitStack() as locks:
                 slots = []
                 for entry, record in map(by_id.__getitem__, run_ids):
                     folder = workspace.run(record.id)
                     locks.enter_context(folder.held())
-                    slot = Slot(
-                        workspace, folder.load() if folder.record_file.exists() else record, target.test_name
-                    )
+                    stored = folder.load() if folder.record_file.exists() else record
+                    slot = Slot(workspace, stored, target.test_name)
                     keep_task(folder, target.task)
                     slot.write(target.task, target.test, entry.output.segments, entry.format)
                     slots.append(slot)

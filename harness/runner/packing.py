@@ -3,7 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.core.errors import HarnessError, UsageError
@@ -25,7 +25,7 @@ class Packed:
 
 
 @dataclass(frozen=True)
-class Order:
+class Delivery:
     team: str
     primary: Sequence[Record]
     contrastive: Sequence[Record]
@@ -33,20 +33,20 @@ class Order:
     description: Path | None = None
 
 
-def pack(order: Order, workspace: Workspace, folder: Path, overwrite: bool) -> Packed:
+def pack(delivery: Delivery, workspace: Workspace, folder: Path, overwrite: bool) -> Packed:
     """The archive appears only once it has passed the validation that organisers would run."""
-    if safe_name(order.team) != order.team:
-        raise UsageError(f"'{order.team}' cannot be part of a file name. Use --team {safe_name(order.team)}")
-    files, targets = _contents(order, workspace)
-    if order.description:
-        files.append(File(targets[0].task.submission.description, File.open(order.description).data))
-    path, data = folder / f"{order.team}.zip", archive.build(order.team, files)
+    if safe_name(delivery.team) != delivery.team:
+        raise UsageError(
+            f"'{delivery.team}' cannot be part of a file name. Use --team {safe_name(delivery.team)}"
+        )
+    files, targets = _contents(delivery, workspace)
+    if delivery.description:
+        files.append(File(targets[0].task.submission.description, File.open(delivery.description).data))
+    path, data = folder / f"{delivery.team}.zip", archive.build(delivery.team, files)
     with tempfile.TemporaryDirectory() as scratch:
         (draft := Path(scratch, path.name)).write_bytes(data)
         found = inspect(draft, targets).problems
-    problems = [
-        Problem(p.file.replace(str(draft), path.name), p.level, p.code, p.line, p.message) for p in found
-    ]
+    problems = [replace(own, file=own.file.replace(str(draft), path.name)) for own in found]
     if errors := [str(problem) for problem in problems if problem.level == "error"]:
         raise HarnessError("\n".join(["The archive would be invalid, so it was not written.", *errors[:10]]))
     if path.exists() and not overwrite and path.read_bytes() != data:
@@ -56,25 +56,21 @@ def pack(order: Order, workspace: Workspace, folder: Path, overwrite: bool) -> P
     return Packed(path, [file.name for file in files], problems)
 
 
-def _contents(order: Order, workspace: Workspace) -> tuple[list[File], list[Target]]:
+def _contents(delivery: Delivery, workspace: Workspace) -> tuple[list[File], list[Target]]:
     texts: dict[str, str] = {}
     targets: dict[str, Target] = {}
     sent: Counter[tuple[str, str]] = Counter()
-    runs = [(names.PRIMARY, run) for run in order.primary] + [
-        (names.CONTRASTIVE, run) for run in order.contrastive
-    ]
+    runs = [(names.PRIMARY, run) for run in delivery.primary]
+    runs += [(names.CONTRASTIVE, run) for run in delivery.contrastive]
     for role, run in runs:
         if run.status != "finished":
             raise HarnessError(f"{run.id} has not finished: it is {run.status}.")
-        slot = Slot(
-            workspace, run, one_test_name([name for name in run.tests if name != DEV], order.test, run.id)
-        )
+        answered = [name for name in run.tests if name != DEV]
+        slot = Slot(workspace, run, one_test_name(answered, delivery.test, run.id))
         task, test = kept_task(slot.folder), workspace.test_set(slot.result)
         direction = names.stem(task, "", "")
-        if (
-            targets.setdefault(direction, Target(task, slot.name, test)).test.sources_hash
-            != test.sources_hash
-        ):
+        target = targets.setdefault(direction, Target(task, slot.name, test))
+        if target.test.sources_hash != test.sources_hash:
             raise HarnessError(f"{run.id} answers other sources than another run for {task.name} does.")
         sent[direction, role] += 1
         if role == names.CONTRASTIVE:
@@ -82,10 +78,8 @@ def _contents(order: Order, workspace: Workspace) -> tuple[list[File], list[Targ
         elif sent[direction, role] > 1:
             raise HarnessError(f"{task.name} has two primary runs. Send one of them with --contrastive.")
         writer = formats.FORMATS[test.format]
-        name = (
-            names.stem(task, order.team, role, names.MERGED if test.format == "jsonl" else None)
-            + writer.SUFFIX
-        )
-        system = order.team if role == names.PRIMARY else f"{order.team}-{role}"
+        template = names.MERGED if test.format == "jsonl" else None
+        name = names.stem(task, delivery.team, role, template) + writer.SUFFIX
+        system = delivery.team if role == names.PRIMARY else f"{delivery.team}-{role}"
         texts[name] = texts.get(name, "") + writer.write(test, slot.read(test), system)
     return [File(name, text.encode()) for name, text in texts.items()], list(targets.values())

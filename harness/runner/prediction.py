@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.core.lines import one_line
@@ -30,12 +29,10 @@ def kept_style(folder: RunFolder) -> Style:
     return Style(**json.loads((folder.path / STYLE_FILE).read_bytes()))
 
 
-def revive(
-    plugin: Plugin, record: Record, workspace: Workspace, progress: Progress, home: Path | None = None
-) -> System:
-    """The run's system, with its recorded options. Its files go to `home`, if that is given."""
+def revive(plugin: Plugin, record: Record, workspace: Workspace, progress: Progress) -> System:
+    """The run's system, with its recorded options."""
     folder = workspace.run(record.id)
-    context = context_for(record, kept_task(folder).related, home or folder.path, workspace, progress)
+    context = context_for(record, kept_task(folder).related, folder.path, workspace, progress)
     return build(plugin, record.options, context)
 
 

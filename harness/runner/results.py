@@ -32,13 +32,8 @@ class Scoring:
     def of(cls, task: Task) -> "Scoring":
         metrics = choose(task.metrics, task.kind)
         keys = [metric.key for metric in metrics]
-        rank_by = (
-            choose([task.rank_by], task.kind)[0].key
-            if task.rank_by
-            else "chrf"
-            if "chrf" in keys
-            else keys[0]
-        )
+        usual = "chrf" if "chrf" in keys else keys[0]
+        rank_by = choose([task.rank_by or usual], task.kind)[0].key
         if rank_by not in keys:
             raise HarnessError(f"{task.name} ranks by {rank_by}, which is not among its metrics.")
         return cls(metrics, Settings(task.target or task.source, task.tokenize, task.normalize), rank_by)

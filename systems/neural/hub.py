@@ -52,8 +52,15 @@ def identity(name: str) -> str:
     hashes = {}
     for path in folder.rglob("*"):
         if path.is_file() and not (own := path.relative_to(folder).as_posix()).startswith("."):
-            hashes[own] = digest_file(path)
+            status = path.stat()
+            hashes[own] = _file_hash(path.resolve(), status.st_size, status.st_ctime_ns)
     return digest(hashes)
+
+
+@cache
+def _file_hash(path: Path, *_stamp: int) -> str:
+    """Weights run to gigabytes, and a sweep asks about them for every run."""
+    return digest_file(path)
 
 
 @cache

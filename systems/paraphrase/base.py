@@ -94,7 +94,8 @@ class Paraphraser(Classifier):
         other = data.train.lines(related)
         if self.translates and not other:
             other = tools.translator.translate(data.train.labelled(source).texts, source, related)
-        own = [*data.train.labelled(source).texts, *data.train.lines(source)]
+        # The labelled texts come first, since the check reads only the start of a long corpus.
+        own = dict.fromkeys([*data.train.labelled(source).texts, *data.train.lines(source)])
         return LanguageCheck(*([lower(canonical(line), source) for line in lines] for lines in (own, other)))
 
     def _report(self, made: int, kept: Sequence[Paraphrase], dropped: Counter[str]) -> None:

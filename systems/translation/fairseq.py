@@ -88,9 +88,8 @@ class FairseqEngine(Engine):
             raise HarnessError("engine=fairseq cannot train under torchrun. Use the default engine.")
         _, train_tokens, dev_tokens = prepare(train, dev, self.options, self.context)
         work, stats = self.context.checkpoint_dir, self.context.stats
-        stats["long_pairs_dropped"] = len(train_tokens) - len(
-            train_tokens.rows_within(self.options.max_tokens)
-        )
+        usable = train_tokens.rows_within(self.options.max_tokens)
+        stats["long_pairs_dropped"] = len(train_tokens) - len(usable)
         _mend_checkpoints(work)
         self.binarise(work, train_tokens, dev_tokens)
         values = training_flags(self.options, self.context.seed, self.context.device)
@@ -100,7 +99,8 @@ class FairseqEngine(Engine):
         # fairseq validates at each checkpoint too, so its patience must count those.
         steps = max(1, len(train_tokens.target.ids) // self.options.batch_tokens)
         values["patience"] = self.options.patience * (1 + min(steps, 2_000) // interval)
-        lines = programs.run(self._environment, "train", ["bin", *programs.flags(values)], work, True)
+        arguments = ["bin", *programs.flags(values)]
+        lines = programs.run(self._environment, "train", arguments, work, own_checkpoint=True)
         TrainingLog(self.options, self.context).follow(lines)
         shutil.copyfile(work / "checkpoint_best.pt", self.context.model_dir / "fairseq.pt")
 
@@ -141,15 +141,13 @@ class FairseqEngine(Engine):
         outputs: dict[int, Translation] = {}
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            (folder / "model.pt").symlink_to(
-                self.context.model_dir / "fairseq.pt"
-            )  # fairseq cuts paths at ":".
+            # A link, since fairseq cuts paths at ":".
+            (folder / "model.pt").symlink_to(self.context.model_dir / "fairseq.pt")
             _write_ids(folder / "test.src", (ids[:-1] for ids in sources))
             _write_ids(folder / "test.tgt", [prefix or [UNK]] * len(sources))
             self._preprocess(folder, {"testpref": "test"})
-            for line in programs.run(
-                self._environment, "generate", ["bin", *programs.flags(values)], folder, True
-            ):
+            arguments = ["bin", *programs.flags(values)]
+            for line in programs.run(self._environment, "generate", arguments, folder, own_checkpoint=True):
                 if found := re.match(r"H-(\d+)\t[^\t]*\t(.*)", line):
                     index, ids = int(found[1]), [int(word) for word in found[2].split() if word.isdecimal()]
                     cut = len(ids) >= self.output_limit(len(sources[index]))

@@ -64,9 +64,8 @@ def run(
             process.kill()
             raise
     if process.returncode:
-        advice = " Start again with a lower learning_rate." * any(
-            "FloatingPointError" in line for line in last
-        )
+        diverged = any("FloatingPointError" in line for line in last)
+        advice = " Start again with a lower learning_rate." * diverged
         raise HarnessError(
             "\n".join([f"fairseq-{program} failed.{advice} Its last lines:", *(line[:300] for line in last)])
         )

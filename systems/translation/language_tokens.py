@@ -53,11 +53,8 @@ def _token(
     same = [token for token, name in own.items() if name in (base, _THREE_LETTERS.get(base))]
     # mni-Mtei is not mni_Beng: a stated script must be the token's own.
     if stated := re.search(r"[-_]([A-Z][a-z]{3})$", language):
-        same = [
-            t
-            for t in same
-            if t.endswith(stated[1]) or usual_script(language) == usual_script(base) is not None
-        ]
+        is_usual = usual_script(language) == usual_script(base) is not None
+        same = [token for token in same if is_usual or token.endswith(stated[1])]
     if len(same) == 1:
         return same[0]
     if same:

@@ -63,6 +63,5 @@ class Layout:
 
     def packed(self, x: Tensor) -> Tensor:
         """The inverse of `grid`."""
-        return _rearrange(x.flatten(0, 1), self.slots, self.fillers, self.padding).view(
-            len(self.positions), -1
-        )
+        rows = _rearrange(x.flatten(0, 1), self.slots, self.fillers, self.padding)
+        return rows.view(len(self.positions), -1)

@@ -124,6 +124,5 @@ class Network(Model):
             0, dtype=torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
         )
         layout = Layout.of(tokens, self.options.heads, like, causal)
-        return torch.add(self.sinusoids[layout.positions], words, alpha=self.options.width**0.5).to(
-            like
-        ), layout
+        embedded = torch.add(self.sinusoids[layout.positions], words, alpha=self.options.width**0.5)
+        return embedded.to(like), layout

@@ -1,4 +1,4 @@
-"""The options of every translation system, and the values that suit a corpus, an engine or a paper."""
+"""The options of every translation system. `recipes` fits their defaults to a corpus, engine or paper."""
 
 from typing import Literal, Self, get_args
 
