@@ -76,7 +76,8 @@ def validate(
 
     Example: harness validate TEAM.zip --task as-en.toml --task en-as.toml
     """
-    from harness.cli import terminal, views
+    from harness.cli import terminal
+    from harness.cli.problems import problem_lines
     from harness.runner import intake, tasks
     from submissions.validation import inspect
 
@@ -87,7 +88,7 @@ def validate(
     if as_json:
         print_json([asdict(problem) for problem in problems])
     else:
-        for line in views.problem_lines(problems, every=True):
+        for line in problem_lines(problems, every=True):
             terminal.say(*line)
         terminal.say(
             f"{'Invalid' if errors else 'Valid'}. Errors: {errors:,}. Warnings: {len(problems) - errors:,}.",
@@ -167,9 +168,10 @@ def pack(
 
 
 def _tell_problems(problems: list["Problem"]) -> None:
-    from harness.cli import terminal, views
+    from harness.cli import terminal
+    from harness.cli.problems import problem_lines
 
-    for line in views.problem_lines(problems, every=False):
+    for line in problem_lines(problems, every=False):
         terminal.tell(*line)
 
 
@@ -181,7 +183,6 @@ def _list_stored(records: list[Record], workspace: Workspace, as_json: bool) -> 
     if as_json:
         print_json([record_json(record, workspace) for record in records])
     elif records:
-        rows = [
-            ((run.id, run.name, test), result.scores) for run in records for test, result in run.tests.items()
-        ]
-        views.scores(["Run", "Name", "Test"], rows)
+        rows = [((run.id, run.name, test), own.scores) for run in records for test, own in run.tests.items()]
+        shown = 3 if len({words[2] for words, _ in rows}) > 1 else 2
+        views.scores(["Run", "Name", "Test"][:shown], [(words[:shown], scores) for words, scores in rows])

@@ -1,11 +1,15 @@
 """`harness systems`."""
 
-from typing import Annotated
+from inspect import get_annotations
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli.common import AsJson, Root, print_json
 from harness.core.errors import HarnessError
+
+if TYPE_CHECKING:
+    from harness.runner.plugins import Plugin
 
 
 def systems(
@@ -17,7 +21,7 @@ def systems(
 
     Example: harness systems baseline
     """
-    from harness.cli.terminal import say, table, working
+    from harness.cli.terminal import table, working
     from harness.runner.plugins import find_plugin, installed_names
 
     with working() as progress:
@@ -28,27 +32,40 @@ def systems(
             except HarnessError as error:
                 progress.warn(str(error))
     rows = [{"name": p.name, "kinds": list(p.system.kinds), "summary": p.summary} for p in plugins]
-    if name is None:
+    if as_json:
+        print_json([{**rows[0], "options": _options(plugins[0])}] if name else rows)
+    elif name:
+        _describe(plugins[0])
+    else:
         listing = [[p.name, ", ".join(p.system.kinds), p.summary] for p in plugins]
-        return print_json(rows) if as_json else table(["System", "Kinds", "Summary"], listing, labels=3)
-    options = {
+        table(["System", "Kinds", "Summary"], listing, labels=3)
+
+
+def _options(plugin: "Plugin") -> dict[str, dict[str, object]]:
+    """The system's own options first, then those that it inherits."""
+    model = plugin.system.Options
+    keys = dict.fromkeys(key for cls in model.__mro__ for key in get_annotations(cls))
+    return {
         key: {
             "default": None if field.is_required() else field.get_default(call_default_factory=True),
             "help": field.description,
         }
-        for key, field in plugins[0].system.Options.model_fields.items()
+        for key in keys
+        if (field := model.model_fields.get(key))
     }
-    if as_json:
-        return print_json([{**rows[0], "options": options}])
-    say(f"{plugins[0].name}: {plugins[0].summary}", "bold")
-    if not options:
-        return say("It has no options.")
-    table(
-        ["Option", "Default", "Meaning"],
-        [[key, *option.values()] for key, option in options.items()],
-        labels=3,
-    )
-    return say(
-        "A system may fit its defaults to the data and the device. `harness show` gives a run's values.",
-        "dim",
-    )
+
+
+def _describe(plugin: "Plugin") -> None:
+    from harness.cli.terminal import say, table
+
+    say(f"{plugin.name}: {plugin.summary}", "bold", wrap=True)
+    if not (options := _options(plugin)):
+        say("It has no options.")
+        return
+    rows = []
+    for key, option in options.items():
+        default = "none" if option["default"] in (None, "") else option["default"]
+        rows.append([key, f"{option['help'] or ''} [default: {default}]".strip()])
+    table(["Option", "Meaning"], rows, labels=2)
+    note = "A system may fit its defaults to the data and the device. `harness show` gives a run's values."
+    say(note, "dim", wrap=True)

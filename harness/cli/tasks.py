@@ -112,7 +112,7 @@ def check(
     ]
     table(["Corpus", "Side", "Script", "Rows", "Duplicates", "Median words", "Most words"], rows, labels=3)
     for finding in report.findings:
-        say(f"{finding.where}: {finding.message} ({finding.code})", "yellow")
+        say(f"{finding.where}: {finding.message} ({finding.code})", "yellow", wrap=True)
     if not report.findings:
         say("Nothing looks wrong.")
 

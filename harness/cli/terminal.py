@@ -68,7 +68,10 @@ def table(
     console = _output()
     if console.measure(grid).maximum + len(header) < console.width:
         grid.padding = (0, 1, 0, 0)
-    console.print(grid)
+    with console.capture() as drawn:
+        console.print(grid)
+    # rich pads each line to the widest, which a pager would fold into blank lines.
+    console.file.write("".join(f"{line.rstrip(' ')}\n" for line in drawn.get().split("\n")[:-1]))
 
 
 class _Timed(Progress):

@@ -1,7 +1,6 @@
-"""How runs, boards and problems look in a terminal."""
+"""How runs and boards look in a terminal."""
 
 import sys
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -18,24 +17,21 @@ from leaderboard.board import Board
 if TYPE_CHECKING:
     from harness.runner.analysis import Details
     from leaderboard.comparison import Difference, Marked
-    from submissions.base import Problem
 
-_WARNINGS_OF_A_KIND = 5
 _LONG_START = 12
 
 
 def board(shown: tables.Table) -> None:
     say(shown.title, "bold")
     rows = [[Text(printable(cell.text), "bold" if cell.best else "") for cell in row] for row in shown.rows]
-    if sys.stdout.isatty() and len(rows) > 1:
-        _shorten([row[shown.header.index("Name")] for row in rows])
+    _shorten([row[shown.header.index("Name")] for row in rows])
     table(shown.header, rows, shown.labels, shown.rules)
-    say(shown.note, "dim")
+    say(shown.note, "dim", wrap=True)
 
 
 def _shorten(names: Sequence[Text]) -> None:
     """File names often share a long start, such as `newstest2021.ha-en.hyp.`, which would make them fold."""
-    start = names[0].plain
+    start = names[0].plain if sys.stdout.isatty() and len(names) > 1 else ""
     while start and not all(name.plain.startswith(f"{start}.") for name in names):
         start = start.rpartition(".")[0]
     for name in names if len(start) >= _LONG_START else ():
@@ -45,7 +41,11 @@ def _shorten(names: Sequence[Text]) -> None:
 def scores(titles: Sequence[str], rows: Sequence[tuple[Sequence[object], Mapping[str, float]]]) -> None:
     """A table of words, then a column for each metric."""
     keys = [key for key in METRICS if any(key in own for _, own in rows)]
-    cells = [[*words, *(f"{own[key]:.2f}" if key in own else "" for key in keys)] for words, own in rows]
+    labels = [[Text("" if word is None else printable(word)) for word in words] for words, _ in rows]
+    for column in zip(*labels, strict=True):
+        _shorten(column)
+    numbers = [[f"{own[key]:.2f}" if key in own else "" for key in keys] for _, own in rows]
+    cells = [[*words, *own] for words, own in zip(labels, numbers, strict=True)]
     table([*titles, *(METRICS[key].label for key in keys)], cells, len(titles))
 
 
@@ -81,8 +81,7 @@ def particulars(record: Record, spelling: Mapping[str, Mapping[str, float]]) -> 
     for name, result in record.tests.items():
         if result.confusion:
             _classes(name, result.confusion)
-        if spelling.get(name):
-            say(f"Unicode spelling costs {name}: {_cost(spelling[name])}")
+        _spelling_cost(name, spelling[name])
     sections: dict[str, Mapping[str, object]] = {
         "Run": {
             key: getattr(record, key)
@@ -122,8 +121,10 @@ def _classes(name: str, confusion: Confusion) -> None:
     table(["", *(str(n) for n in range(1, len(labels) + 1))], counts)
 
 
-def _cost(gains: Mapping[str, float]) -> str:
-    return ", ".join(f"{gain:.2f} {METRICS[key].label}" for key, gain in gains.items())
+def _spelling_cost(whom: str, gains: Mapping[str, float]) -> None:
+    if any(round(gain, 2) for gain in gains.values()):
+        costs = ", ".join(f"{gain:.2f} {METRICS[key].label}" for key, gain in gains.items())
+        say(f"Unicode spelling costs {whom}: {costs}")
 
 
 def comparison(name: str, differences: Mapping[str, "Difference"], details: "Details | None") -> None:
@@ -141,8 +142,7 @@ def comparison(name: str, differences: Mapping[str, "Difference"], details: "Det
     ]
     table(["Words", "Segments", "A", "B"], bands)
     for side, gains in zip("AB", details.spelling, strict=True):
-        if gains:
-            say(f"Unicode spelling costs {side}: {_cost(gains)}")
+        _spelling_cost(side, gains)
     for side, examples in zip("AB", details.wins, strict=True):
         for example in examples:
             say(
@@ -159,20 +159,6 @@ def _marked(stretches: "Marked") -> Text:
     return Text(" ").join(
         Text(printable(f"[{text}]" if own else text), "cyan" * own) for text, own in stretches
     )
-
-
-def problem_lines(problems: Sequence["Problem"], every: bool) -> list[tuple[str, str]]:
-    """(text, style) for each problem. Unless `every`, only a file's first few of each kind."""
-    lines, seen = [], Counter[tuple[str, str]]()
-    for problem in problems:
-        seen[problem.file, problem.code] += 1
-        if every or seen[problem.file, problem.code] <= _WARNINGS_OF_A_KIND:
-            colour = "red" if problem.level == "error" else "yellow"
-            lines.append((f"{problem.level}: {problem} ({problem.code})", colour))
-    for (file, code), count in seen.items():
-        if not every and (more := count - _WARNINGS_OF_A_KIND) > 0:
-            lines.append((f"{file}: {more:,} more ({code}); harness validate lists all.", "dim"))
-    return lines
 
 
 def sweep(records: Sequence[Record], axes: Sequence[str]) -> None:

@@ -76,11 +76,9 @@ class Workspace:
         return sorted((record for record in loaded if record), key=lambda record: record.created)
 
     def find(self, run: str) -> Record:
-        """The one run with this id, this name, or an id that starts so."""
+        """The one run with this id, this name, an id that starts so, or this part of its file's name."""
         if len(matches := self._matches(run)) > 1:
-            listing = "".join(
-                f"\n  {r.id}  {r.task}, seed {r.seed}, {r.status}, {r.created[:16]}" for r in matches
-            )
+            listing = "".join(f"\n  {r.id}  {_particulars(r)}" for r in matches)
             raise HarnessError(f"'{run}' could be any of these runs. Give its id:{listing}")
         return matches[0]
 
@@ -95,10 +93,13 @@ class Workspace:
             return [folder.load()]
         records = self.records()
         named = [r for r in records if r.name == run]
-        if matches := named or [r for r in records if run and r.id.startswith(run)]:
+        begun = [r for r in records if run and r.id.startswith(run)]
+        # A submitted file is often known by a part of its name: UEdin, for newstest2021.hyp.UEdin.en.
+        files = [r for r in records if r.code_hash is None and f".{run}." in f".{r.name}."]
+        if matches := named or begun or files:
             return matches
-        known = [word for record in records for word in (record.id, record.name)][-20:]
-        raise HarnessError(f"There is no run '{run}' in {self.root}. {suggest(run, known)}")
+        hint = suggest(run, (r.name for r in records))
+        raise HarnessError(f"There is no run '{run}' in {self.root}. {hint}")
 
     def keep_test_set(self, test: TestSet) -> str:
         """Store a test set outside all run folders, since it holds references."""
@@ -115,6 +116,11 @@ class Workspace:
             raise HarnessError("This workspace lacks the run's test set. Add it: harness rescore --task TASK")
         value = json.loads((self.root / "tests" / f"{result.test_set}.json").read_bytes())
         return TestSet(**{**value, "ids": [tuple(pair) for pair in value["ids"]]})
+
+
+def _particulars(record: Record) -> str:
+    origin = record.name if record.seed is None else f"seed {record.seed}"
+    return f"{record.task}, {origin}, {record.status}, {record.created[:16]}"
 
 
 def load_or_warn(folder: RunFolder) -> Record | None:

@@ -81,7 +81,7 @@ def _text(draft: Draft, home: Path) -> str:
             names.append(name if name not in (*names, "dev", "") else f"{name}{len(names) + 1}")
             header = f"[test.{_key(names[-1])}]" if part == "test" else f"[[{part}]]"
             blocks.append(f"{_COMMENTS[part]}\n" * (len(names) == 1) + f"{header}\n{_assignments(values)}")
-        if part == "dev" and not corpora:
+        if part == "dev" and not corpora and draft.corpora["train"]:
             blocks.append("# There is no [[dev]], so a slice of the training data is held out.\n")
     return "\n".join(blocks)
 

@@ -150,11 +150,23 @@ def test_compare_shows_where_each_wins(cli):
             "toy.toml",
         )
     text = cli("compare", "a", "b").out
-    assert all(
-        part in text
-        for part in ("on segment 9", "on segment 5", "[wrong]", "by source length", "spelling costs B")
-    )
+    assert all(part in text for part in ("on segment 9", "on segment 5", "[wrong]", "by source length"))
+    assert "spelling" not in text
     assert text.index("A leads") < text.index("on segment 9") < text.index("B leads")
+
+
+def test_compare_and_show_tell_what_spelling_costs_and_find_a_file_by_part_of_its_name(cli):
+    toy_task()
+    references = lines_of(write("toy.test.en", [f"{line} \u09df" for line in lines_of("toy.test.en")]))
+    write("news.hyp.Exact.en", references)
+    write("news.hyp.Split.en", [line.replace("\u09df", "\u09af\u09bc") for line in references])
+    cli("submit", "news.hyp.Exact.en", "news.hyp.Split.en", "--task", "toy.toml")
+    lost = 100 - cli.json("show", "Split.en")["tests"]["main"]["scores"]["bleu"]
+    text = cli("compare", "Exact", "Split").out
+    assert lost > 10 and f"spelling costs B: {lost:.2f} BLEU" in text and "spelling costs A" not in text
+    assert f"spelling costs main: {lost:.2f} BLEU" in cli("show", "Split").out
+    assert "news.hyp.Exact.en" in cli.fails("show", "hyp")
+    assert "There is no run" in cli.fails("show", "Spl")
 
 
 def test_a_real_xml_with_nine_systems_gives_nine_rows(cli, shared):

@@ -115,3 +115,13 @@ def test_real_files_raise_no_false_alarm_and_their_misalignments_are_caught(cli,
             ):
                 assert abs(find_misalignment(sources, shifted).index - middle) < 20
     assert checked == 23
+
+
+def test_a_finding_is_shown_once_with_its_lines_and_submit_shows_only_the_first_few(cli):
+    toy_task()
+    lines = lines_of("toy.test.en")
+    write("out.txt", [*lines[:2], *[""] * 7, *lines[9:]])
+    listed = cli("validate", "out.txt", "--task", "toy.toml").out
+    assert listed.startswith("out.txt\n  warning, lines 3, 4, 5, 6, 7, 8, 9: the output is blank")
+    brief = cli("submit", "out.txt", "--task", "toy.toml").err
+    assert "lines 3, 4, 5, 6, 7: " in brief and "and 2 more (blank)" in brief
