@@ -53,12 +53,17 @@ def tiny_model(family, **settings):
     return folder
 
 
-def tiny_encoder(name="encoder", seed=0):
+def tiny_encoder(name="encoder", seed=0, layers=1):
     """A BERT that knows the toy words in both cases."""
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS, *map(str.upper, WORDS)]
     vocabulary = {piece: number for number, piece in enumerate(pieces)}
     transformers.BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(name)
-    shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    shape = {
+        "hidden_size": 32,
+        "num_hidden_layers": layers,
+        "num_attention_heads": 2,
+        "intermediate_size": 32,
+    }
     torch.manual_seed(seed)
     config = transformers.BertConfig(vocab_size=len(pieces), max_position_embeddings=64, **shape)
     transformers.BertModel(config).save_pretrained(name)

@@ -23,6 +23,8 @@ class System(ABC):
     Options: ClassVar[type[BaseModel]] = Options
     distributed: ClassVar[bool] = False
     """Whether every `torchrun` process should call `train`. Otherwise only the first does."""
+    earlier_options: ClassVar[Mapping[str, object]] = {}
+    """For each option that was added later, the value under which runs stored without it were made."""
 
     context: Context
     options: Any

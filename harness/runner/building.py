@@ -42,6 +42,11 @@ def build(plugin: Plugin, options: Mapping[str, object], context: Context) -> Sy
     return system
 
 
+def rebuilt(plugin: Plugin, record: Record, context: Context) -> System:
+    """The system as its run recorded it."""
+    return build(plugin, {**plugin.system.earlier_options, **record.options}, context)
+
+
 def configured(plugin: Plugin, chosen: Mapping[str, object], context: Context, data: TrainingData) -> System:
     """The system with the chosen options and its own defaults for the rest, checked against the data."""
     with blamed(f"{plugin.name} failed before training"):

@@ -23,7 +23,7 @@ from harness.core.task import Task
 from harness.core.testset import TestSet
 from harness.core.workspace import RunFolder, Workspace
 from harness.runner import machine
-from harness.runner.building import build, context_for
+from harness.runner.building import context_for, rebuilt
 from harness.runner.material import Material, load_material, overlap
 from harness.runner.planning import Plan
 from harness.runner.plugins import Plugin, blamed
@@ -121,7 +121,7 @@ def follow(plugin: Plugin, material: Material, record: Record, workspace: Worksp
     if plugin.system.distributed and TRAIN not in record.steps:
         with tempfile.TemporaryDirectory() as home:
             context = context_for(record, material.task.related, Path(home), workspace, Progress())
-            _train(build(plugin, record.options, context), record, material)
+            _train(rebuilt(plugin, record, context), record, material)
 
 
 def _train(system: System, record: Record, material: Material) -> None:

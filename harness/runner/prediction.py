@@ -12,7 +12,7 @@ from harness.core.record import Record
 from harness.core.spelling import Style
 from harness.core.system import System
 from harness.core.workspace import RunFolder, Workspace
-from harness.runner.building import build, context_for
+from harness.runner.building import context_for, rebuilt
 from harness.runner.planning import PLUGIN_FOLDER, STYLE_FILE
 from harness.runner.plugins import Plugin, blamed, find_plugin
 from harness.runner.tasks import kept_task
@@ -33,7 +33,7 @@ def revive(plugin: Plugin, record: Record, workspace: Workspace, progress: Progr
     """The run's system, with its recorded options."""
     folder = workspace.run(record.id)
     context = context_for(record, kept_task(folder).related, folder.path, workspace, progress)
-    return build(plugin, record.options, context)
+    return rebuilt(plugin, record, context)
 
 
 def predict_lines(system: System, name: str, lines: Sequence[str], style: Style) -> list[str]:

@@ -1,7 +1,8 @@
 """The classifier that all neural classification systems share."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from harness.core.data import TrainingData
 from harness.core.errors import HarnessError
@@ -23,6 +24,7 @@ class Classifier(LabelSystem):
     distributed = True
     Options = ClassifierOptions
     options: ClassifierOptions
+    earlier_options: ClassVar[Mapping[str, object]] = {"frozen_layers": 0.0, "pooling": "last"}
 
     def check(self, data: TrainingData) -> None:
         super().check(data)
@@ -41,6 +43,7 @@ class Classifier(LabelSystem):
 
         from systems.classification.network import Network
         from systems.neural.loop import Curriculum, fit
+        from systems.neural.machine import device_of
 
         augmented, context, options = self.augment(data), self.context, self.options
         train, dev = (corpora.labelled(context.source) for corpora in (augmented.train, augmented.dev))
@@ -49,6 +52,8 @@ class Classifier(LabelSystem):
         network = Network(options.pretrained, sorted({*train.labels, *dev.labels}), options)
         corpus = Curriculum(network.rows(train), network.rows(dev), options.max_tokens)
         context.stats.update(train_rows=len(train), train_rows_cut=network.count_cut(train.texts))
+        if options.pooling == "layers":
+            network.to(device_of(context)).standardise(corpus.train.source)
         fit(network, corpus, options, context)
         network.save(context.model_dir)
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +13,14 @@ from torch import Tensor, nn
 from harness.core.data import Labelled
 from harness.core.files import blocks, write_json
 from harness.core.spelling import canonical
+from systems.classification.head import Head
 from systems.classification.options import ClassifierOptions
 from systems.neural import hub
 from systems.neural.learner import Model
 from systems.neural.tokens import Bitext, Tokens, like_lengths
 
-_HEAD_GAIN = 10
-"""The new layer has all to learn, so it moves this many times faster than the encoder."""
 _BATCH_TOKENS = 1_000
+_SAMPLE_ROWS = 128
 
 
 class Network(Model):
@@ -31,15 +32,33 @@ class Network(Model):
         super().__init__()
         self.labels, self.tokenizer = labels, hub.load_tokenizer(name)
         self.encoder = hub.load_model(name, seq2seq=False)
-        self.head = nn.Linear(self.encoder.config.hidden_size, len(labels))
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
-        self.encoder.get_input_embeddings().requires_grad_(not options.freeze_embeddings)
-        if pooler := getattr(self.encoder, "pooler", None):
-            pooler.requires_grad_(False)  # Unused.
+        layers = self.encoder.config.num_hidden_layers + 1 if options.pooling == "layers" else 1
+        self.head = Head(layers, self.encoder.config.hidden_size, len(labels))
+        self._freeze(options)
         # RoBERTa's first two positions are not for tokens.
         positions = getattr(self.encoder.config, "max_position_embeddings", 0) - 2
         self.limit = min(options.max_tokens, positions) if positions > 0 else options.max_tokens
+
+    def _freeze(self, options: ClassifierOptions) -> None:
+        depth = self.encoder.config.num_hidden_layers
+        stacks = [
+            own for own in self.encoder.modules() if isinstance(own, nn.ModuleList) and len(own) == depth
+        ]
+        # An encoder whose layers share their weights, such as ALBERT, has no lower ones to freeze.
+        if stacks and (frozen := int(options.frozen_layers * depth)):
+            first_trained = next(stacks[0][frozen].parameters())
+            for weight in takewhile(lambda weight: weight is not first_trained, self.encoder.parameters()):
+                weight.requires_grad_(False)
+        self.encoder.get_input_embeddings().requires_grad_(not options.freeze_embeddings)
+        if pooler := getattr(self.encoder, "pooler", None):
+            pooler.requires_grad_(False)  # Unused.
+
+    @torch.no_grad()
+    def standardise(self, texts: Tokens) -> None:
+        """Fit the head to the pretrained encoder's states, on an even sample."""
+        sample = texts.take(np.arange(0, len(texts), -(-len(texts) // _SAMPLE_ROWS)))
+        groups = like_lengths(sample.lengths.tolist(), _BATCH_TOKENS)
+        self.head.standardise(torch.cat([self._states(sample.take(np.array(group))) for group in groups]))
 
     @classmethod
     def load(cls, folder: Path, options: ClassifierOptions) -> "Network":
@@ -72,13 +91,18 @@ class Network(Model):
 
     def logits(self, texts: Tokens) -> Tensor:
         """[rows, classes]"""
+        scores: Tensor = self.head(self._states(texts))
+        return scores
+
+    def _states(self, texts: Tokens) -> Tensor:
+        """[rows, layers, width]: each layer that the head reads, averaged over the row's tokens."""
         device = self.head.weight.device
         ids = torch.from_numpy(texts.padded(self.tokenizer.pad_token_id or 0)).to(device)
         lengths = torch.from_numpy(texts.lengths).to(device)[:, None]
         real = torch.arange(ids.shape[1], device=device) < lengths
-        states = self.encoder(input_ids=ids, attention_mask=real).last_hidden_state
-        scores: Tensor = self.head((states * real[..., None]).sum(1) / lengths.clamp(min=1))
-        return _HEAD_GAIN * scores.float()
+        output = self.encoder(input_ids=ids, attention_mask=real, output_hidden_states=True)
+        layers = [*output.hidden_states[:-1], output.last_hidden_state][-len(self.head.centre) :]
+        return torch.stack([(own * real[..., None]).sum(1) / lengths.clamp(min=1) for own in layers], dim=1)
 
     def forward(self, batch: Bitext, smoothing: float) -> Tensor:
         return self._losses(batch, smoothing).sum()

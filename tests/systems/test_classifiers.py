@@ -4,8 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
+from safetensors.torch import load_file
 
-from tests.support import lines_of, sentences, sets, topic_task, toy_task, write
+from systems.classification.head import Head
+from tests.support import ROOT, lines_of, sentences, sets, topic_task, toy_task, write
 from tests.tiny_models import tiny_encoder, tiny_model
 
 
@@ -87,3 +90,33 @@ def test_what_cannot_work_is_refused_before_a_run_exists(cli):
 def test_linear_on_real_headlines(cli, shared):
     record = cli.json("run", "linear", "--task", shared / "tasks/az-news.toml")
     assert record["tests"]["oxu"]["scores"]["accuracy"] > 77
+
+
+def test_runs_stored_before_layers_were_pooled_predict_and_resume_as_they_did(cli):
+    shutil.unpack_archive(ROOT / "tests/fixtures/classifier-runs-0.1.tar.xz", filter="data")
+    assert cli.json("predict", "whole", "--input", "input") == lines_of("expected")
+    resumed = cli.json("resume", "stopped")
+    assert resumed["stats"]["resumed_from_step"] > 0
+    assert resumed["stats"]["parameters"] == cli.json("show", "whole")["stats"]["parameters"]
+    assert accuracy(resumed) >= 90
+
+
+def test_only_the_upper_layers_are_trained(cli):
+    encoder = tiny_encoder(layers=4)
+    options = sets(pretrained=encoder, max_steps=3, frozen_layers=0.75)
+    run = cli.json("run", "classifier", "--task", topic_task(), *options)["id"]
+    before, after = (
+        load_file(f"{home}/model.safetensors") for home in (encoder, f"workspace/runs/{run}/model")
+    )
+    changed = [name for name in before if not before[name].equal(after[name])]
+    assert changed and all(name.startswith("encoder.layer.3.") for name in changed)
+
+
+def test_the_head_evens_out_units_and_survives_one_that_never_varies():
+    sample = torch.randn(50, 2, 3, generator=torch.Generator().manual_seed(0)) * torch.tensor([4.0, 1, 0]) + 9
+    head = Head(layers=2, width=3, classes=3)
+    head.standardise(sample)
+    head.weight.data = torch.eye(3)
+    large, small, still = head(sample).std(0).tolist()
+    assert large == pytest.approx(small, rel=0.3) and still == 0
+    assert head(sample).mean(0).abs().max() < 1e-3
