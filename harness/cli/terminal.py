@@ -78,20 +78,21 @@ class _Timed(Progress):
     """Works out the time left. This one writes a plain line now and then, for logs."""
 
     def __init__(self) -> None:
-        self._activity, self._origin, self._logged = "", (0.0, 0.0), 0.0
+        self._activity, self._origin = "", (0.0, 0.0)
+        self._logged: dict[str, float] = {}
 
     def update(self, activity: str, fraction: float | None = None, detail: str = "") -> None:
-        now, fresh = time.monotonic(), activity != self._activity
-        if fresh or fraction is None or not self._origin[1] or fraction < self._origin[1]:
+        now = time.monotonic()
+        if activity != self._activity or fraction is None or not self._origin[1] or fraction < self._origin[1]:
             self._activity, self._origin = activity, (now, fraction or 0.0)
         if fraction is not None and (gained := fraction - self._origin[1]) > 0:
             left = timedelta(seconds=round((now - self._origin[0]) * (1 - fraction) / gained))
             detail = f"{detail}, {left} left".removeprefix(", ")
-        self._show(activity, fraction, detail, fresh)
+        self._show(activity, fraction, detail)
 
-    def _show(self, activity: str, fraction: float | None, detail: str, fresh: bool) -> None:
-        if fresh or time.monotonic() - self._logged > _LOG_SECONDS:
-            self._logged = time.monotonic()
+    def _show(self, activity: str, fraction: float | None, detail: str) -> None:
+        if activity not in self._logged or time.monotonic() - self._logged[activity] > _LOG_SECONDS:
+            self._logged[activity] = time.monotonic()
             tell(activity if fraction is None else f"{activity} {fraction:.0%} {detail}")
 
 
@@ -107,7 +108,7 @@ class _Bar(_Timed):
         self.display = progress.Progress(*columns, console=_errors, transient=True, refresh_per_second=4)
         self._task = self.display.add_task("", total=1, activity="Starting", detail="")
 
-    def _show(self, activity: str, fraction: float | None, detail: str, fresh: bool) -> None:
+    def _show(self, activity: str, fraction: float | None, detail: str) -> None:
         completed = min(fraction or 0.0, 0.999)  # rich stops the spinner for good at 1.
         self.display.update(
             self._task, completed=completed, activity=printable(activity), detail=printable(detail)
