@@ -123,7 +123,7 @@ def sql(
 
     Example: harness sql "SELECT name, test, score FROM scores WHERE metric = 'chrf'"
     """
-    from harness.cli.terminal import table
+    from harness.cli.grid import table
     from leaderboard import store
 
     columns, rows = store.sql(open_workspace(root), query)

@@ -21,7 +21,8 @@ def systems(
 
     Example: harness systems baseline
     """
-    from harness.cli.terminal import table, working
+    from harness.cli.grid import table
+    from harness.cli.terminal import working
     from harness.runner.plugins import find_plugin, installed_names
 
     with working() as progress:
@@ -56,7 +57,8 @@ def _options(plugin: "Plugin") -> dict[str, dict[str, object]]:
 
 
 def _describe(plugin: "Plugin") -> None:
-    from harness.cli.terminal import say, table
+    from harness.cli.grid import table
+    from harness.cli.terminal import say
 
     say(f"{plugin.name}: {plugin.summary}", "bold", wrap=True)
     if not (options := _options(plugin)):

@@ -90,7 +90,8 @@ def check(
 
     Example: harness task check as-en.toml
     """
-    from harness.cli.terminal import say, table
+    from harness.cli.grid import table
+    from harness.cli.terminal import say
     from harness.runner.audit import audit
     from harness.runner.tasks import find_task
 

@@ -1,15 +1,13 @@
-"""The two consoles, tables, and progress. No text is ever read as markup."""
+"""The two consoles, and progress. No text is ever read as markup."""
 
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from datetime import timedelta
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from harness.core.progress import Progress
@@ -26,7 +24,7 @@ def printable(text: object) -> str:
     return _CONTROL.sub("\ufffd", str(text))
 
 
-def _output() -> Console:
+def output() -> Console:
     return Console(
         markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else _UNWRAPPED
     )
@@ -34,44 +32,12 @@ def _output() -> Console:
 
 def say(text: str | Text = "", style: str = "", wrap: bool = False) -> None:
     """To standard output. Unless `wrap`, long lines are left whole, so that paths can be copied."""
-    _output().print(text if isinstance(text, Text) else Text(printable(text), style), soft_wrap=not wrap)
+    output().print(text if isinstance(text, Text) else Text(printable(text), style), soft_wrap=not wrap)
 
 
 def tell(text: str, style: str = "") -> None:
     """To standard error."""
     _errors.print(Text(printable(text), style), soft_wrap=True)
-
-
-def table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1, rules: Iterable[int] = ()
-) -> None:
-    """The first `labels` columns hold words, and fold. A rule is drawn above each row in `rules`."""
-    grid = Table(
-        box=box.HORIZONTALS,
-        show_edge=False,
-        pad_edge=False,
-        padding=0,
-        header_style="bold",
-        border_style="dim",
-    )
-    for column, title in enumerate(header):
-        words = column < labels
-        grid.add_column(
-            Text(printable(title)), justify="left" if words else "right", no_wrap=not words, overflow="fold"
-        )
-    above = set(rules)
-    for index, row in enumerate(rows):
-        cells = (
-            cell if isinstance(cell, Text) else Text("" if cell is None else printable(cell)) for cell in row
-        )
-        grid.add_row(*cells, end_section=index + 1 in above)
-    console = _output()
-    if console.measure(grid).maximum + len(header) < console.width:
-        grid.padding = (0, 1, 0, 0)
-    with console.capture() as drawn:
-        console.print(grid)
-    # rich pads each line to the widest, which a pager would fold into blank lines.
-    console.file.write("".join(f"{line.rstrip(' ')}\n" for line in drawn.get().split("\n")[:-1]))
 
 
 class _Timed(Progress):
@@ -83,7 +49,12 @@ class _Timed(Progress):
 
     def update(self, activity: str, fraction: float | None = None, detail: str = "") -> None:
         now = time.monotonic()
-        if activity != self._activity or fraction is None or not self._origin[1] or fraction < self._origin[1]:
+        if (
+            activity != self._activity
+            or fraction is None
+            or not self._origin[1]
+            or fraction < self._origin[1]
+        ):
             self._activity, self._origin = activity, (now, fraction or 0.0)
         if fraction is not None and (gained := fraction - self._origin[1]) > 0:
             left = timedelta(seconds=round((now - self._origin[0]) * (1 - fraction) / gained))
