@@ -47,7 +47,7 @@ class EndSentenceOptions(Vec2SeqOptions, FlowOptions, TranslatorOptions):
     """The paper's equation 1, or 2m - s as it is."""
     filter: Literal["adequacy", "form", "none"] = "adequacy"
     """form drops malformed pairs, and adequacy bad translations too. none is the paper's recipe."""
-    adequacy_quantile: float = Field(0.5, ge=0, le=1)
+    adequacy_quantile: float = Field(0.8, ge=0, le=1)
     """A new pair must score above this share of real held-out pairs."""
     tag_synthetic: bool = True
     """Start the source of each new pair with a mark, so that the model can tell it from a real one."""
