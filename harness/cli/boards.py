@@ -78,6 +78,7 @@ def show(run: Run, root: Root = None, as_json: AsJson = False) -> None:
 def compare(
     first: Run,
     second: Run,
+    task: MaybeTask = None,
     test: TestName = None,
     examples: Annotated[
         int, typer.Option(min=0, metavar="N", help="Segments to show where each run wins most.")
@@ -95,8 +96,8 @@ def compare(
     from harness.runner import analysis
 
     workspace = open_workspace(root)
-    sides = workspace.find_seeds(first), workspace.find_seeds(second)
-    found = analysis.differences(*sides, workspace, test)
+    sides = [workspace.find_seeds(run, _task_name(task)) for run in (first, second)]
+    found = analysis.differences(sides[0], sides[1], workspace, test)
     if as_json:
         print_json({name: {key: d.as_json() for key, d in own.items()} for name, own in found.items()})
         return

@@ -77,16 +77,16 @@ class Workspace:
 
     def find(self, run: str) -> Record:
         """The one run with this id, this name, an id that starts so, or this part of its file's name."""
-        if len(matches := self._matches(run)) > 1:
-            listing = "".join(f"\n  {r.id}  {_particulars(r)}" for r in matches)
-            raise HarnessError(f"'{run}' could be any of these runs. Give its id:{listing}")
-        return matches[0]
+        return _only(run, self._matches(run))
 
-    def find_seeds(self, run: str) -> list[Record]:
+    def find_seeds(self, run: str, task: str | None) -> list[Record]:
         """Like `find`, but a name may also stand for one row of a board: runs that differ only in seed."""
-        ranked = (r for r in self._matches(run) if r.name == run and r.status == "finished")
-        rows = configurations(r for r in ranked if not r.withdrawn)
-        return rows[0] if len(rows) == 1 else [self.find(run)]
+        if not (matches := [r for r in self._matches(run) if task in (None, r.task)]):
+            raise HarnessError(f"'{run}' is not a run of {task}.")
+        rows = configurations(
+            r for r in matches if r.name == run and r.status == "finished" and not r.withdrawn
+        )
+        return rows[0] if len(rows) == 1 else [_only(run, matches)]
 
     def _matches(self, run: str) -> list[Record]:
         if folder := next((folder for folder in self.run_folders() if folder.path.name == run), None):
@@ -116,6 +116,13 @@ class Workspace:
             raise HarnessError("This workspace lacks the run's test set. Add it: harness rescore --task TASK")
         value = json.loads((self.root / "tests" / f"{result.test_set}.json").read_bytes())
         return TestSet(**{**value, "ids": [tuple(pair) for pair in value["ids"]]})
+
+
+def _only(run: str, matches: list[Record]) -> Record:
+    if len(matches) > 1:
+        listing = "".join(f"\n  {r.id}  {_particulars(r)}" for r in matches)
+        raise HarnessError(f"'{run}' could be any of these runs. Give its id:{listing}")
+    return matches[0]
 
 
 def _particulars(record: Record) -> str:

@@ -68,8 +68,11 @@ def test_compare_takes_a_name_for_the_mean_of_its_seeds(cli):
     assert cli.json("compare", runs[0]["id"], "other")["main"]["chrf"]["delta"] == pytest.approx(
         chrf[0] - chrf[2]
     )
+    cli("run", other, "--task", toy_task("second"))
+    assert cli.json("compare", "lower", "other", "--task", "toy")["main"]["chrf"] == found
+    assert "'lower' is not a run of second" in cli.fails("compare", "lower", "other", "--task", "second")
     cli("run", other, "--task", "toy", "--name", "lower")
-    assert "could be any of these runs" in cli.fails("compare", "lower", "other")
+    assert "could be any of these runs" in cli.fails("compare", "lower", "other", "--task", "toy")
 
 
 @pytest.mark.parametrize("change", ["references", "signature"])
