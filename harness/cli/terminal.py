@@ -45,7 +45,7 @@ class _Timed(Progress):
 
     def __init__(self) -> None:
         self._activity, self._origin = "", (0.0, 0.0)
-        self._logged: dict[str, float] = {}
+        self._logged: dict[tuple[str, bool], float] = {}
 
     def update(self, activity: str, fraction: float | None = None, detail: str = "") -> None:
         now = time.monotonic()
@@ -62,8 +62,9 @@ class _Timed(Progress):
         self._show(activity, fraction, detail)
 
     def _show(self, activity: str, fraction: float | None, detail: str) -> None:
-        if activity not in self._logged or time.monotonic() - self._logged[activity] > _LOG_SECONDS:
-            self._logged[activity] = time.monotonic()
+        kind, now = (activity, fraction is None), time.monotonic()
+        if kind not in self._logged or now - self._logged[kind] > _LOG_SECONDS:
+            self._logged[kind] = now
             tell(activity if fraction is None else f"{activity} {fraction:.0%} {detail}")
 
 
