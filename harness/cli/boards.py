@@ -96,7 +96,8 @@ def compare(
     from harness.runner import analysis
 
     workspace = open_workspace(root)
-    sides = [workspace.find_seeds(run, _task_name(task)) for run in (first, second)]
+    within = _task_name(task)
+    sides = [workspace.find_seeds(run, within) for run in (first, second)]
     found = analysis.differences(sides[0], sides[1], workspace, test)
     if as_json:
         print_json({name: {key: d.as_json() for key, d in own.items()} for name, own in found.items()})

@@ -4,18 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.table import Table
-from rich.text import Text
 
-from harness.cli.terminal import output, printable
+from harness.cli.terminal import as_text, output
 
 _FOLDED_WIDTH = 16
 """Words are not folded narrower than this."""
 _REPEATED = 2
 """Columns of words that name a row in every part of a table."""
-
-
-def cell(value: object) -> Text:
-    return value if isinstance(value, Text) else Text("" if value is None else printable(value))
 
 
 def table(
@@ -25,7 +20,7 @@ def table(
 
     Columns for which there is no room go into further parts below.
     """
-    lines, above, console = [[*map(cell, row)] for row in (header, *rows)], set(rules), output()
+    lines, above, console = [[*map(as_text, row)] for row in (header, *rows)], set(rules), output()
     widest = [max(own.cell_len for own in column) for column in zip(*lines, strict=True)]
     needs = [min(width, _FOLDED_WIDTH) if n < labels else width for n, width in enumerate(widest)]
     for number, part in enumerate(_parts(needs, min(labels, _REPEATED), console.width)):

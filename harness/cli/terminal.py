@@ -24,6 +24,11 @@ def printable(text: object) -> str:
     return _CONTROL.sub("\ufffd", str(text))
 
 
+def as_text(value: object, style: str = "") -> Text:
+    """Any value, ready to print. None is blank."""
+    return value if isinstance(value, Text) else Text("" if value is None else printable(value), style)
+
+
 def output() -> Console:
     return Console(
         markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else _UNWRAPPED
@@ -32,12 +37,12 @@ def output() -> Console:
 
 def say(text: str | Text = "", style: str = "", wrap: bool = False) -> None:
     """To standard output. Unless `wrap`, long lines are left whole, so that paths can be copied."""
-    output().print(text if isinstance(text, Text) else Text(printable(text), style), soft_wrap=not wrap)
+    output().print(as_text(text, style), soft_wrap=not wrap)
 
 
 def tell(text: str, style: str = "") -> None:
     """To standard error."""
-    _errors.print(Text(printable(text), style), soft_wrap=True)
+    _errors.print(as_text(text, style), soft_wrap=True)
 
 
 class _Timed(Progress):

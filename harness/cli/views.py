@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from harness.cli.grid import cell, table
-from harness.cli.terminal import printable, say
+from harness.cli.grid import table
+from harness.cli.terminal import as_text, say
 from harness.core.record import DEV, Record
 from harness.core.workspace import Workspace
 from harness.metrics import METRICS
@@ -24,7 +24,7 @@ _LONG_START = 12
 
 def board(shown: tables.Table) -> None:
     say(shown.title, "bold")
-    rows = [[Text(printable(own.text), "bold" if own.best else "") for own in row] for row in shown.rows]
+    rows = [[as_text(own.text, "bold" if own.best else "") for own in row] for row in shown.rows]
     _shorten([row[shown.header.index("Name")] for row in rows])
     table(shown.header, rows, shown.labels, shown.rules)
     say(shown.note, "dim", wrap=True)
@@ -42,7 +42,7 @@ def _shorten(names: Sequence[Text]) -> None:
 def scores(titles: Sequence[str], rows: Sequence[tuple[Sequence[object], Mapping[str, float]]]) -> None:
     """A table of words, then a column for each metric."""
     keys = [key for key in METRICS if any(key in own for _, own in rows)]
-    labels = [[*map(cell, words)] for words, _ in rows]
+    labels = [[*map(as_text, words)] for words, _ in rows]
     for column in zip(*labels, strict=True):
         _shorten(column)
     numbers = [[f"{own[key]:.2f}" if key in own else "" for key in keys] for _, own in rows]
@@ -157,9 +157,7 @@ def comparison(name: str, differences: Mapping[str, "Difference"], details: "Det
 
 def _marked(stretches: "Marked") -> Text:
     """Brackets as well as colour, so that the marks survive a pipe."""
-    return Text(" ").join(
-        Text(printable(f"[{text}]" if own else text), "cyan" * own) for text, own in stretches
-    )
+    return Text(" ").join(as_text(f"[{text}]" if own else text, "cyan" * own) for text, own in stretches)
 
 
 def sweep(records: Sequence[Record], axes: Sequence[str]) -> None:
