@@ -15,12 +15,12 @@ from measure import print_machine
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from harness.core.cores import usable_cores
-from harness.core.spelling import canonical
+from harness.core.machine import usable_cores
 from harness.core.task import load_task
-from harness.runner.material import load_material
-from systems.noise.word_noise import WordNoiseOptions, add_word_noise
-from systems.noise.words import WORD, word_counts
+from harness.core.text.spelling import canonical
+from harness.tasks.load import load_data
+from systems.methods.noise.word_noise import WordNoiseOptions, add_word_noise
+from systems.methods.noise.words import WORD, word_counts
 
 OPTIONS = WordNoiseOptions()
 SCANS = 2_000
@@ -28,7 +28,7 @@ SCANS = 2_000
 
 def beside_a_scan(path):
     task = load_task(Path(path))
-    train = load_material(task).data.train
+    train = load_data(task).data.train
     lines, vocabulary = train.pairs(task.related, task.target).sources, word_counts(train.text(task.source))
     began = time.perf_counter()
     noised = [line for line, _ in add_word_noise(lines, vocabulary, OPTIONS, 0, usable_cores())]

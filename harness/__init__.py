@@ -1,19 +1,26 @@
 """Train, score, rank and submit systems for low-resource shared tasks.
 
-The names here are the plugin interface. They load on first use, so that commands which
-never meet a plugin start quickly.
+These names are the public interface. They load on first use, so importing the package is instant.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harness.core.context import Context, Order
+    from harness.api.run import Run
+    from harness.api.scoring import score, score_files
+    from harness.api.submitting import SubmissionError
+    from harness.api.workspace import Workspace
     from harness.core.data import Corpora, Labelled, Pairs, Text, TrainingData
     from harness.core.errors import HarnessError
-    from harness.core.system import Options, System
+    from harness.core.plugin.context import Context, Order
+    from harness.core.plugin.system import Options, System
+    from harness.core.progress import Progress
+    from harness.metrics.scoring import Scores
+    from leaderboard.board import Board
 
 __all__ = [
+    "Board",
     "Context",
     "Corpora",
     "HarnessError",
@@ -21,14 +28,38 @@ __all__ = [
     "Options",
     "Order",
     "Pairs",
+    "Progress",
+    "Run",
+    "Scores",
+    "SubmissionError",
     "System",
     "Text",
     "TrainingData",
+    "Workspace",
+    "score",
+    "score_files",
 ]
+_MODULES = {
+    "harness.api.run": ("Run",),
+    "harness.api.scoring": ("score", "score_files"),
+    "harness.api.submitting": ("SubmissionError",),
+    "harness.api.workspace": ("Workspace",),
+    "harness.core.data": ("Corpora", "Labelled", "Pairs", "Text", "TrainingData"),
+    "harness.core.errors": ("HarnessError",),
+    "harness.core.plugin.context": ("Context", "Order"),
+    "harness.core.plugin.system": ("Options", "System"),
+    "harness.core.progress": ("Progress",),
+    "harness.metrics.scoring": ("Scores",),
+    "leaderboard.board": ("Board",),
+}
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module 'harness' has no attribute {name!r}")
-    modules = (import_module(f"harness.core.{home}") for home in ("errors", "data", "context", "system"))
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'harness' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

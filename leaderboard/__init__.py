@@ -1,1 +1,1 @@
-"""The DuckDB store, ranking, tables and the web report."""
+"""The DuckDB index, ranking, tables and the web report."""

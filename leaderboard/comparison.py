@@ -6,10 +6,9 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from harness.core.record import Result
-from harness.core.workspace import RunFolder
-from harness.metrics import METRICS, Metric, resampling
-from harness.metrics.base import Array
+from harness.core.text.scripts import words
+from harness.metrics import resampling
+from harness.metrics.aggregation import Array, Scale
 
 Marked = list[tuple[str, bool]]
 """Stretches of text, each with whether the other output lacks it."""
@@ -18,6 +17,7 @@ _LENGTHS = (10, 20, 30, 50)
 
 @dataclass(frozen=True)
 class Difference:
+    label: str
     scores: tuple[float, float]
     p: float
 
@@ -36,33 +36,25 @@ class LengthBand:
     scores: tuple[float, float]
 
 
-def load_statistics(folder: RunFolder, result: Result) -> dict[str, Array]:
-    with np.load(folder.path / str(result.statistics)) as archive:
-        return dict(archive)
-
-
-def difference(key: str, first: Sequence[Array], second: Sequence[Array]) -> Difference:
+def difference(scale: Scale, first: Sequence[Array], second: Sequence[Array]) -> Difference:
     """Between two means over seeds. Each side holds the segment statistics of one or more runs."""
-    metric, sides = METRICS[key], (first, second)
-    scores = np.array([np.mean([metric.score(run.sum(0, dtype=float)) for run in side]) for side in sides])
-    samples = np.array([resampling.resample([(metric, run) for run in side]).mean(0) for side in sides])
-    p_values = resampling.p_values(scores, samples)
-    return Difference((float(scores[0]), float(scores[1])), float(p_values[0, 1]))
+    a, b = resampling.estimate([(scale, first), (scale, second)])
+    return Difference(scale.label, (a.score, b.score), float(resampling.p_values([a, b])[0, 1]))
 
 
-def leads(metric: Metric, first: Array, second: Array) -> Array:
+def leads(scale: Scale, first: Array, second: Array) -> Array:
     """By how much the first output is better on each segment."""
-    gap = metric.score(first.astype(float)) - metric.score(second.astype(float))
-    return gap if metric.higher_is_better else -gap
+    gap = scale.score(first.astype(float)) - scale.score(second.astype(float))
+    return gap if scale.higher_is_better else -gap
 
 
-def by_length(metric: Metric, sources: Sequence[str], first: Array, second: Array) -> list[LengthBand]:
-    bands = np.searchsorted(_LENGTHS, [len(source.split()) for source in sources])
+def by_length(scale: Scale, sources: Sequence[str], first: Array, second: Array) -> list[LengthBand]:
+    bands = np.searchsorted(_LENGTHS, [len(words(source)) for source in sources])
     labels = [f"{low + 1}–{high}" for low, high in zip((0, *_LENGTHS), _LENGTHS, strict=False)]
     labels.append(f"over {_LENGTHS[-1]}")
 
     def score(segments: Array, band: int) -> float:
-        return float(metric.score(segments[bands == band].sum(0, dtype=float)))
+        return scale.corpus_score(segments[bands == band])
 
     return [
         LengthBand(labels[band], int((bands == band).sum()), (score(first, band), score(second, band)))
@@ -72,7 +64,7 @@ def by_length(metric: Metric, sources: Sequence[str], first: Array, second: Arra
 
 def marked(first: str, second: str) -> tuple[Marked, Marked]:
     """Both texts, cut where their words agree and differ."""
-    left, right = first.split(), second.split()
+    left, right = words(first), words(second)
     changes = SequenceMatcher(None, left, right).get_opcodes()
     return (
         [(" ".join(left[a:b]), kind != "equal") for kind, a, b, _, _ in changes if a < b],

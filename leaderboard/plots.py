@@ -28,5 +28,5 @@ def axis(values: Iterable[float]) -> Axis:
 
 
 def interval_axis(board: Board) -> Axis:
-    key = board.metric.key
+    key = board.metric
     return axis(value for row in board.rows for value in (*row.intervals[key], row.scores[key]))

@@ -1,8 +1,7 @@
 """The leaderboard as a static site that needs no network."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -10,11 +9,10 @@ import jinja2
 
 from harness.core.errors import HarnessError
 from harness.core.files import write_text
-from harness.core.record import Record
-from harness.metrics import METRICS
-from leaderboard import plots, tables
-from leaderboard.board import Board, Row, mark
-from leaderboard.ranking import ALPHA
+from leaderboard import plots
+from leaderboard.board import ALPHA
+from leaderboard.overview import Boards
+from leaderboard.row_names import public_options
 
 _MARK = '<meta name="generator" content="harness">'
 _PAGES = ("index.html", "runs/*.html", "segments/*.html")
@@ -30,17 +28,9 @@ class Texts:
     references: list[list[str]]
 
 
-def write_report(
-    boards: Sequence[Board], folder: Path, texts: Mapping[int, Texts], hidden_teams: Sequence[str] | None
-) -> Path:
-    """Write the site over any earlier one. `texts` is keyed by board. `hidden_teams` makes it anonymous."""
-    if hidden_teams is not None:
-        boards, hide = _anonymous(boards), _masker(hidden_teams)
-        texts = {
-            number: replace(own, outputs=[list(map(hide, lines)) for lines in own.outputs])
-            for number, own in texts.items()
-        }
-    pages = dict(_pages(boards, texts))
+def write_report(boards: Boards, folder: Path, texts: Mapping[int, Texts], all_options: bool) -> Path:
+    """Write the site over any earlier one. `texts` is keyed by the board's place in `boards`."""
+    pages = dict(_pages(boards, texts, all_options))
     earlier = [path for pattern in _PAGES for path in folder.glob(pattern)]
     ours = [path for path in earlier if _MARK.encode() in path.read_bytes()[:300]]
     in_the_way = [path for path in earlier if path.relative_to(folder).as_posix() in pages]
@@ -55,17 +45,18 @@ def write_report(
     return folder / "index.html"
 
 
-def _pages(boards: Sequence[Board], texts: Mapping[int, Texts]) -> Iterator[tuple[str, str]]:
+def _pages(boards: Boards, texts: Mapping[int, Texts], all_options: bool) -> Iterator[tuple[str, str]]:
     runs = {run.id: run for board in boards for row in board.rows for run in row.runs}
     links = {run_id: f"runs/{number}.html" for number, run_id in enumerate(runs, start=1)}
-    overview = tables.overview(boards) if len(boards) > 1 else None
+    overview = boards.overview() if len(boards) > 1 else None
     yield "index.html", _render("index", boards=boards, links=links, texts=texts, overview=overview)
     for run in runs.values():
-        places = [(b, row) for b in boards for row in b.rows if any(own.id == run.id for own in row.runs)]
-        yield links[run.id], _render("run", run=run, places=places, links=links)
-    for number, own in texts.items():
+        places = [(b, row) for b in boards for row in b.rows if run.id in (r.id for r in row.runs)]
+        options = run.options if all_options else public_options(run)
+        yield links[run.id], _render("run", run=run, options=options, places=places, links=links)
+    for number, segments in texts.items():
         board = boards[number]
-        data = {"names": [row.name for row in board.rows], **vars(own)}
+        data = {"names": [row.name for row in board.rows], **vars(segments)}
         yield f"segments/{number + 1}.html", _render("segments", board=board, data=data)
 
 
@@ -82,30 +73,5 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(plots=plots, tables=tables, alpha=ALPHA, metrics=METRICS)
+    environment.globals.update(plots=plots, alpha=ALPHA)
     return environment
-
-
-def _anonymous(boards: Sequence[Board]) -> list[Board]:
-    """New records that hold only what no team has written: scores, seeds and learning curves."""
-    systems: dict[object, str] = {}
-    ids: dict[str, str] = {}
-
-    def blank(run: Record) -> Record:
-        name = systems.setdefault((run.team, run.role or run.fingerprint), f"System {len(systems) + 1}")
-        run_id = ids.setdefault(run.id, str(len(ids) + 1))
-        public = Record(run_id, name, "", run.task, run.source, run.target, run.rank_by, "", run.seed)
-        return replace(public, tests=run.tests, stats={"curve": run.stats.get("curve", [])}, created="")
-
-    def rows(board: Board) -> Iterator[Row]:
-        for row in board.rows:
-            runs = [blank(run) for run in row.runs]
-            yield replace(row, name=runs[0].name + mark(row.first), runs=runs)
-
-    return [replace(board, rows=list(rows(board))) for board in boards]
-
-
-def _masker(teams: Sequence[str]) -> Callable[[str], str]:
-    names = "|".join(map(re.escape, sorted(teams, key=len, reverse=True)))
-    pattern = re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.IGNORECASE)
-    return lambda text: pattern.sub("[team]", text) if teams else text

@@ -1,13 +1,19 @@
 -- The tables in `store` are an index of the run folders. The views are the documented interface.
+DROP SCHEMA IF EXISTS store CASCADE;
 CREATE SCHEMA store;
 
 CREATE TABLE store.format (version INTEGER NOT NULL);
 
-CREATE TABLE store.runs (
+CREATE TABLE store.stamps (
     id VARCHAR NOT NULL,
-    stamp VARCHAR NOT NULL, -- changes whenever the folder's record does
-    record JSON NOT NULL
+    stamp VARCHAR NOT NULL -- changes whenever the run's record or statistics do
 );
+
+CREATE TABLE store.runs (id VARCHAR NOT NULL, record JSON NOT NULL);
+
+CREATE TABLE store.unreadable (id VARCHAR NOT NULL, task VARCHAR);
+
+CREATE TABLE store.replaced (run VARCHAR NOT NULL, replaced_by VARCHAR NOT NULL);
 
 CREATE TABLE store.scores (
     run VARCHAR NOT NULL,
@@ -16,10 +22,10 @@ CREATE TABLE store.scores (
     metric VARCHAR NOT NULL,
     score DOUBLE NOT NULL CHECK (isfinite(score)),
     signature VARCHAR NOT NULL,
-    statistics BLOB NOT NULL -- [segments, k], in NumPy's .npy format
+    statistics BLOB -- [segments, k], in NumPy's .npy format; NULL if the run has lost them
 );
 
-CREATE VIEW runs AS
+CREATE OR REPLACE VIEW runs AS
 SELECT
     id,
     record ->> 'name' AS name,
@@ -35,16 +41,18 @@ SELECT
     record ->> 'fingerprint' AS fingerprint,
     CAST(record ->> 'created' AS TIMESTAMP) AS created,
     record -> 'options' AS options,
-    record -> 'stats' AS stats
-FROM store.runs;
+    record -> 'stats' AS stats,
+    replaced_by
+FROM store.runs
+LEFT JOIN store.replaced ON run = id;
 
-CREATE VIEW scores AS
+CREATE OR REPLACE VIEW scores AS
 SELECT s.run, r.name, r.system, r.team, r.task, s.test, s.metric, s.score, s.signature, s.test_hash
 FROM store.scores AS s
 JOIN main.runs AS r ON r.id = s.run
-WHERE NOT r.withdrawn;
+WHERE NOT r.withdrawn AND r.replaced_by IS NULL;
 
-CREATE VIEW curves AS
+CREATE OR REPLACE VIEW curves AS
 SELECT
     id AS run,
     CAST(point ->> 'step' AS BIGINT) AS step,

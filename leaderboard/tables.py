@@ -1,16 +1,18 @@
-"""Boards as tables of text, and those as CSV, Markdown and LaTeX. Users' text stays text in each."""
+"""Tables of text, and those as CSV, Markdown, LaTeX and HTML. Users' text stays text in each."""
 
 import csv
 import io
 import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from html import escape
+from typing import TYPE_CHECKING
 
-from harness.metrics import METRICS
-from leaderboard.board import Board, Row
-from leaderboard.ranking import ALPHA
+from harness.core.errors import HarnessError
+from harness.core.progress import printable
+
+if TYPE_CHECKING:
+    import pandas
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -36,7 +38,7 @@ class Cell:
     value: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     title: str
     header: list[str]
@@ -45,7 +47,13 @@ class Table:
     """How many columns at the left hold words, not numbers."""
     rules: frozenset[int] = frozenset()
     """Rows that start a new cluster."""
-    note: str = ""
+    notes: Sequence[str] = ()
+
+    def __repr__(self) -> str:
+        return to_text(self)
+
+    def _repr_html_(self) -> str:
+        return to_html(self)
 
     @property
     def values(self) -> list[list[object]]:
@@ -58,89 +66,41 @@ class Table:
         return [dict(zip(self.header, row, strict=True)) for row in self.values]
 
 
-def rank_text(rank: tuple[int, int]) -> str:
-    return str(rank[0]) if rank[0] == rank[1] else f"{rank[0]}–{rank[1]}"
+def to_pandas(records: Sequence[object], columns: list[str] | None = None) -> "pandas.DataFrame":
+    try:
+        import pandas
+    except ImportError:
+        raise HarnessError("This needs pandas: pip install pandas") from None
+    return pandas.DataFrame(records, columns=columns)
 
 
-def board_table(board: Board) -> Table:
-    keys = [board.metric.key, *(key for key in board.signatures if key != board.metric.key)]
-    details = [name for name in ("team", "role") if any(getattr(row.first, name) for row in board.rows)]
-    seeds = any(row.spread for row in board.rows)
-    best = {
-        key: (max if METRICS[key].higher_is_better else min)(
-            (row.scores[key] for row in board.rows if key in row.scores), default=None
+def to_text(table: Table) -> str:
+    lines = [table.header, *([cell.text for cell in row] for row in table.rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    aligned = (
+        "  ".join(
+            text.ljust(widths[n]) if n < table.labels else text.rjust(widths[n])
+            for n, text in enumerate(line)
         )
-        for key in keys
-    }
-    rows = []
-    for index, row in enumerate(board.rows):
-        scores = [_score(row, key, best[key]) for key in keys]
-        if board.p_values[0, index] < ALPHA:
-            scores[0] = Cell(f"{scores[0].text}†", value=scores[0].value)
-        low, high = row.intervals[keys[0]]
-        scores.insert(1, Cell(f"{low:.1f}–{high:.1f}", value=low))
-        words = [Cell(row.name), *(Cell(getattr(row.first, name) or "") for name in details)]
-        count = [Cell(str(len(row.runs)), value=len(row.runs))] if seeds else []
-        rows.append([Cell(rank_text(row.rank), value=index), *words, *count, *scores])
-    metrics = [METRICS[key].label for key in keys]
-    header = ["Rank", "Name", *map(str.title, details), *["Seeds"] * seeds, metrics[0], "95%", *metrics[1:]]
-    rules = frozenset(i for i in range(1, len(rows)) if board.rows[i].cluster != board.rows[i - 1].cluster)
-    note = (
-        f"Ranked by {metrics[0]}. † significantly behind the first row (paired bootstrap, p under {ALPHA})."
+        for line in lines
     )
-    note += " ± is the standard deviation over seeds." * seeds
-    return Table(board.title, header, rows, 2 + len(details), rules, note)
+    return printable("\n".join([table.title, *aligned, *table.notes]))
 
 
-def _score(row: Row, key: str, best: float | None) -> Cell:
-    if key not in row.scores:
-        return Cell("")
-    spread = f" ±{row.spread[key]:.1f}" if key in row.spread else ""
-    return Cell(f"{row.scores[key]:.1f}{spread}", row.scores[key] == best, row.scores[key])
+def to_html(table: Table) -> str:
+    """A bare table, for a notebook to style."""
 
+    def element(tag: str, column: int, cell: Cell) -> str:
+        text = f"<b>{escape(cell.text)}</b>" if cell.best else escape(cell.text)
+        return f'<{tag} style="text-align: {"left" if column < table.labels else "right"}">{text}</{tag}>'
 
-def overview(boards: Sequence[Board]) -> Table:
-    """Each system on every board. There is a mean only with a score on all of them, in one metric."""
-    scores: dict[str, dict[int, float]] = defaultdict(dict)
-    for column, board in enumerate(boards):
-        seen: Counter[str] = Counter()
-        for row in board.rows:
-            run = row.first
-            label = " ".join(filter(None, [run.team, run.role or row.name]))
-            seen[label] += 1
-            distinct = label if seen[label] == 1 else f"{label} ({seen[label]})"
-            scores[distinct][column] = row.scores[board.metric.key]
-    comparable = len({board.metric.key for board in boards}) == 1
-    means = {
-        label: fmean(own.values()) for label, own in scores.items() if comparable and len(own) == len(boards)
-    }
-    sign = -1 if boards and boards[0].metric.higher_is_better else 1
-
-    def cell(value: float | None) -> Cell:
-        return Cell("") if value is None else Cell(f"{value:.1f}", value=value)
-
-    order = sorted(scores, key=lambda label: (label not in means, sign * means.get(label, 0)))
-    rows = [
-        [Cell(label), cell(means.get(label)), *map(cell, map(scores[label].get, range(len(boards))))]
-        for label in order
-    ]
-    header = ["Name", "Mean", *(f"{board.title} {board.metric.label}" for board in boards)]
-    return Table("Overview", header, rows, 1, note="A mean needs a score on every board, all in one metric.")
-
-
-def board_csv(boards: Sequence[Board]) -> str:
-    """All boards in one table, unrounded."""
-    keys = [key for key in METRICS if any(key in board.signatures for board in boards)]
-    header = ["task", "test", "name", "team", "role", "runs", "rank_best", "rank_worst", "cluster"]
-    header += [key + part for key in keys for part in ("", "_low", "_high", "_spread")]
-    rows: list[list[object]] = []
-    for board in boards:
-        for row in board.rows:
-            rows.append([board.task, board.test, row.name, row.first.team, row.first.role])
-            rows[-1] += [" ".join(run.id for run in row.runs), *row.rank, row.cluster]
-            for key in keys:
-                rows[-1] += [row.scores.get(key), *row.intervals.get(key, (None, None)), row.spread.get(key)]
-    return to_csv(header, rows)
+    head = "".join(element("th", column, Cell(title)) for column, title in enumerate(table.header))
+    body = "".join(
+        f"<tr>{''.join(element('td', *item) for item in enumerate(row))}</tr>" for row in table.rows
+    )
+    notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in table.notes)
+    caption = f"<caption>{escape(table.title)}</caption>"
+    return f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{notes}"
 
 
 def to_csv(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
@@ -165,7 +125,7 @@ def to_markdown(table: Table) -> str:
         ),
     ]
     body = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    return f"### {escaped(table.title)}\n\n{body}\n{table.note}\n"
+    return f"### {escaped(table.title)}\n\n{body}\n{escaped(' '.join(table.notes))}\n"
 
 
 def to_latex(table: Table) -> str:
@@ -178,8 +138,9 @@ def to_latex(table: Table) -> str:
     lines = [r"\begin{table}", r"\centering", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
     lines.append(" & ".join(map(escaped, table.header)) + r" \\")
     for index, row in enumerate(table.rows):
-        lines += [r"\midrule"] * (index == 0 or index in table.rules)
+        if index == 0 or index in table.rules:
+            lines.append(r"\midrule")
         cells = (rf"\textbf{{{escaped(cell.text)}}}" if cell.best else escaped(cell.text) for cell in row)
         lines.append(" & ".join(cells) + r" \\")
-    caption = rf"\caption{{{escaped(table.title)}. {escaped(table.note)}}}"
+    caption = rf"\caption{{{escaped(table.title)}. {escaped(' '.join(table.notes))}}}"
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", caption, r"\end{table}", ""])

@@ -29,7 +29,7 @@ def find_misalignment(sources: Sequence[str], outputs: Sequence[str]) -> Misalig
         return None
     if shifted := max(filter(None, (_shift(wanted, found, filled, by) for by in _SHIFTS)), default=None):
         _, index, by = shifted
-        way = f"{abs(by)} line{'s' * (abs(by) > 1)} {'early' if by > 0 else 'late'}"
+        way = f"{abs(by)} {'lines' if abs(by) > 1 else 'line'} {'early' if by > 0 else 'late'}"
         return Misalignment(
             index, f"from about here the lines seem to stand {way}, judging by their lengths."
         )
@@ -50,7 +50,7 @@ def _shift(
     """The stretch of outputs that best fits the sources `by` lines on, if it fits clearly better."""
     rows = rows[(rows + by >= 0) & (rows + by < len(wanted))]
     expected = found[rows] - np.median(found[rows] - wanted[rows])
-    in_place, shifted = (np.minimum(np.abs(expected - wanted[own]), 1) for own in (rows, rows + by))
+    in_place, shifted = (np.minimum(np.abs(expected - wanted[at]), 1) for at in (rows, rows + by))
     gain = in_place - shifted
     totals = np.concatenate([[0], np.cumsum(gain)])
     end = int(np.argmax(totals - np.minimum.accumulate(totals)))

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from harness.core import limits
 from harness.core.errors import FileError
-from harness.core.lines import require_file
+from harness.core.readers.lines import require_file
 from submissions.base import File
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from harness.core import limits
 from harness.core.errors import FileError
-from harness.core.lines import decode_lines, require_file
+from harness.core.readers.lines import decode_lines, require_file
 from harness.core.testset import TestSet
 
 
@@ -103,6 +103,8 @@ def align(file: File, test: TestSet, system: str | None, found: Iterable[Segment
 
 
 def describe(key: tuple[str, str]) -> str:
+    if not key[0]:
+        return f"id '{key[1]}'"
     return f"segment {key[1]} of document '{key[0]}'" if key[1] else f"document '{key[0]}'"
 
 

@@ -2,7 +2,7 @@
 
 from systems.classification.classifier import Classifier
 from systems.classification.options import ClassifierOptions
-from systems.noise.base import NoiseOptions, NoisyTranslator
+from systems.methods.noise.base import NoiseOptions, NoisyTranslator
 from systems.translation.options import TranslatorOptions
 from systems.translation.translator import Translator
 

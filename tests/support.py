@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 from textwrap import dedent, indent
 
+import psutil
+
 ROOT = Path(__file__).resolve().parents[1]
 HARNESS = str(Path(sys.executable).with_name("harness"))
 _WORDS = "sun moon river stone bird tree road rain fire hill boat seed wind salt milk door"
@@ -88,3 +90,21 @@ def wait_for(condition, process):
         assert process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def children(pid):
+    return [child.pid for child in psutil.Process(pid).children()]
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -73,13 +73,24 @@ def test_the_data_method_and_the_queries(cli):
         assert list(cli.json("sql", f"FROM {view}")[0]) == re.findall(r"`(\w+)`", columns)
 
 
+def test_the_python_page(cli, capsys):
+    toy_task("as-en", "as")
+    write("north.txt", lines_of("as-en.test.en"))
+    exec(
+        "".join(blocks("docs/python.md", "python")).replace('"max_minutes": 10', '"max_steps": 5'),
+        {"__name__": "__main__"},
+    )
+    assert "north.txt" in capsys.readouterr().out
+    assert [row["name"] for row in cli.json("leaderboard")] == ["Lower", "north.txt", "baseline"]
+
+
 def test_the_task_files_keys(cli):
     example = blocks("docs/tasks.md", "toml")[0] + blocks("docs/formats.md", "toml")[0]
     assert list(load_task(write("task.toml", example)).test) == ["blind", "wmt"]
     keys = (ROOT / "docs/tasks.md").read_text().partition("## Keys")[2].partition("##")[0]
-    assert set(re.findall(r"\w+", " ".join(re.findall(r"^\| (`.*?) \|", keys, re.MULTILINE)))) == set(
-        Task.model_fields
-    )
+    assert set(
+        re.findall(r"\w+", " ".join(re.findall(r"^\| (`.*?) \|", keys, re.MULTILINE)))
+    ) == Task.model_fields.keys() - {"file"}
 
 
 def test_every_option_is_documented_with_its_default(cli):

@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-import sysconfig
 import venv
 from pathlib import Path
 
@@ -23,11 +22,16 @@ def test_the_wheel_and_a_plugin_package_work_beside_the_users_own_folders(cli, t
     venv.create("env")
     pip, packages = (sys.executable, "-m", "pip"), (source, source / "tests/fixtures/plugin_package")
     run(*pip, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", "wheels", *packages)
-    run(*pip, "--python", "env", "install", "--no-deps", "--no-index", *Path("wheels").iterdir())
     shutil.rmtree(source)
-    # Lends the dependencies. The link to the checkout is a .pth file too, and those do not chain.
-    write(next(Path("env").glob("lib/*/site-packages")) / "dependencies.pth", sysconfig.get_path("purelib"))
-    assert str(tmp_path) in run("env/bin/python", "-c", "import systems; print(systems.__file__)")
+    # The environment gets the declared dependencies and nothing else, so one that is not declared shows.
+    install = ("install", "--no-compile", "--constraint", ROOT / "constraints.txt", *Path("wheels").iterdir())
+    run(*pip, "--python", "env", *install)
+    check = "import harness, pkgutil, importlib, systems, submissions, leaderboard\n"
+    check += "for package in (harness, systems, submissions, leaderboard):\n"
+    check += "    assert 'site-packages' in package.__file__\n"
+    check += "    for module in pkgutil.walk_packages(package.__path__, package.__name__ + '.'):\n"
+    check += "        module.name.endswith('__main__') or importlib.import_module(module.name)\n"
+    run("env/bin/python", "-I", "-c", check)
     for folder in ("systems", "submissions"):
         write(f"{folder}/__init__.py", "raise SystemExit('not ours')")
 

@@ -1,1 +1,1 @@
-"""Thin typer commands. Each imports what it needs when it runs, so that the others start quickly."""
+"""The commands. Each parses its arguments, calls `harness.api`, and renders the answer."""

@@ -10,19 +10,28 @@ from collections.abc import Callable
 
 import typer
 
-from harness.cli import boards, runs, submissions, systems, tasks
-from harness.cli.common import global_options
-from harness.core.errors import HarnessError, UsageError
+from harness.cli import boards, runs, submissions, systems, tasks, training
+from harness.cli.common import Command, Group, global_options
+from harness.core.errors import HarnessError, UsageError, naming_path
+from harness.core.progress import printable
 
 app = typer.Typer(
     help="Train, score, rank and submit systems for low-resource shared tasks.\n\n"
     "Start with: harness run baseline",
+    cls=Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
 app.callback()(global_options)
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Train": (runs.run, runs.resume, runs.predict, runs.sweep, runs.augment, systems.systems),
+    "Train": (
+        training.run,
+        training.resume,
+        training.predict,
+        training.sweep,
+        training.augment,
+        systems.systems,
+    ),
     "Send and receive": (
         submissions.score,
         submissions.validate,
@@ -30,19 +39,12 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
         submissions.submit,
         submissions.rescore,
     ),
-    "Look at results": (
-        boards.leaderboard,
-        boards.show,
-        boards.compare,
-        boards.sql,
-        boards.report,
-        boards.withdraw,
-        boards.restore,
-    ),
+    "Look at results": (boards.leaderboard, runs.show, boards.compare, boards.sql, boards.report),
+    "Keep house": (runs.runs, runs.rename, runs.withdraw, runs.restore, runs.delete, runs.clean),
 }
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
+        app.command(cls=Command, rich_help_panel=_panel)(_command)
 app.add_typer(tasks.app, name="task", rich_help_panel="Train")
 
 
@@ -54,10 +56,9 @@ def main() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
-        app(prog_name="harness")
-    except (HarnessError, OSError) as error:
-        from harness.cli.terminal import printable
-
+        with naming_path("standard output"):
+            app(prog_name="harness")
+    except HarnessError as error:
         notes = getattr(error, "__notes__", [])
         typer.echo(printable("\n".join([f"Error: {error}", *notes])), err=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -21,7 +21,7 @@ def table(
     Columns for which there is no room go into further parts below.
     """
     lines, above, console = [[*map(as_text, row)] for row in (header, *rows)], set(rules), output()
-    widest = [max(own.cell_len for own in column) for column in zip(*lines, strict=True)]
+    widest = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
     needs = [min(width, _FOLDED_WIDTH) if n < labels else width for n, width in enumerate(widest)]
     for number, part in enumerate(_parts(needs, min(labels, _REPEATED), console.width)):
         roomy = sum(widest[n] + 2 for n in part) <= console.width
@@ -38,7 +38,7 @@ def table(
             console.print(grid)
         # rich pads each line to the widest, which a pager would fold into blank lines.
         trimmed = "\n".join(line.rstrip(" ") for line in drawn.get().split("\n"))
-        console.file.write("\n" * bool(number) + trimmed)
+        console.file.write(f"\n{trimmed}" if number else trimmed)
 
 
 def _parts(needs: Sequence[int], repeated: int, width: int) -> list[list[int]]:

@@ -1,32 +1,32 @@
 """Commands for submission files: scoring, validating, packing and taking them in."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli.common import (
     AsJson,
+    Device,
+    MaybeTasks,
     Root,
-    TaskName,
     Tasks,
     Team,
     TestName,
     open_workspace,
     print_json,
-    record_json,
 )
-from harness.core.errors import HarnessError
-from harness.core.record import Record
-from harness.core.workspace import Workspace
+from harness.core.settings import Normalize, Tokenize
 
 if TYPE_CHECKING:
-    from submissions.base import Problem
+    import harness
 
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="Submission files, or zip archives of them.")
 ]
+_STYLES = {"file": "bold", "error": "red", "warning": "yellow"}
 
 
 def score(
@@ -34,14 +34,10 @@ def score(
     ref: Annotated[list[Path], typer.Option(help="A reference file. Repeat it for several references.")],
     lang: Annotated[str, typer.Option(metavar="CODE", help="The language of the outputs.")],
     metrics: Annotated[
-        str | None, typer.Option(metavar="A,B", help="Default: the six translation metrics.")
+        list[str] | None, typer.Option(metavar="A,B", help="Default: the six translation metrics.")
     ] = None,
-    tokenize: Annotated[
-        Literal["13a", "intl", "char", "zh", "none"], typer.Option(help="BLEU's tokeniser.")
-    ] = "13a",
-    normalize: Annotated[
-        Literal["none", "nfc", "nfkc"], typer.Option(help="Unicode form to score in.")
-    ] = "none",
+    tokenize: Annotated[Tokenize, typer.Option(help="BLEU's tokeniser. auto follows the script.")] = "auto",
+    normalize: Annotated[Normalize, typer.Option(help="Unicode form to score in.")] = "none",
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
@@ -49,24 +45,30 @@ def score(
 
     Example: harness score output.en --ref test.en --lang en
     """
-    from harness.core.lines import read_aligned
-    from harness.metrics import Settings, choose, scoring
+    from harness.api.scoring import score_files
 
-    chosen = choose(metrics.split(",")) if metrics else choose(None, "translation")
-    texts = read_aligned([*ref, *files])
-    settings = Settings(lang, tokenize, normalize)
-    scored = scoring.score(texts[len(ref) :], texts[: len(ref)], chosen, settings, parallel=True)
-    rows = list(zip(files, scored, strict=True))
+    keys = ",".join(metrics).split(",") if metrics else None
+    scored = score_files(files, ref, lang, metrics=keys, tokenize=tokenize, normalize=normalize)
     if as_json:
         print_json(
-            [{"file": str(file), "scores": own.scores, "signatures": own.signatures} for file, own in rows]
+            [
+                {
+                    "file": str(file),
+                    "scores": found.scores,
+                    "signatures": found.signatures,
+                    "unscored": found.unscored,
+                }
+                for file, found in zip(files, scored, strict=True)
+            ]
         )
         return
     from harness.cli import terminal, views
 
-    views.scores(["File"], [((file,), own.scores) for file, own in rows])
-    for metric in chosen:
-        terminal.say(f"{metric.label}: {scored[0].signatures[metric.key]}", "dim")
+    views.scores(["File"], [((file,), found) for file, found in zip(files, scored, strict=True)])
+    for key, signature in scored[0].signatures.items():
+        terminal.say(f"{scored[0].scales[key].label}: {signature}", "dim")
+    if scored[0].unscored:
+        terminal.say(f"Not scored: {scored[0].unscored:,} lines have no reference.")
 
 
 def validate(
@@ -76,21 +78,18 @@ def validate(
 
     Example: harness validate TEAM.zip --task as-en.toml --task en-as.toml
     """
-    from harness.cli import terminal
-    from harness.cli.problems import problem_lines
-    from harness.runner import intake, tasks
-    from submissions.validation import inspect
+    from harness.cli.terminal import say
+    from submissions.summary import summary_lines
 
-    workspace = open_workspace(root)
-    targets = intake.targets_of([tasks.find_task(name, workspace) for name in task], test, references=False)
-    problems = [problem for file in files for problem in inspect(file, targets).problems]
+    with open_workspace(root) as workspace:
+        problems = workspace.validate(files, task, test=test)
     errors = sum(problem.level == "error" for problem in problems)
     if as_json:
         print_json([asdict(problem) for problem in problems])
     else:
-        for line in problem_lines(problems, every=True):
-            terminal.say(*line)
-        terminal.say(
+        for kind, line in summary_lines(problems, brief=False):
+            say(line, _STYLES[kind])
+        say(
             f"{'Invalid' if errors else 'Valid'}. Errors: {errors:,}. Warnings: {len(problems) - errors:,}.",
             "bold",
         )
@@ -110,31 +109,25 @@ def submit(
 
     Example: harness submit received/*.zip --task as-en.toml --task en-as.toml
     """
-    from harness.runner import intake, tasks
-    from submissions.validation import inspect
+    from harness.api.submitting import SubmissionError
 
-    workspace = open_workspace(root)
-    found = [tasks.find_task(name, workspace, remember=True) for name in task]
-    targets = intake.targets_of(found, test, references=True)
-    inspections = [inspect(file, targets) for file in files]
-    _tell_problems([problem for inspection in inspections for problem in inspection.problems])
-    entries = [entry for inspection in inspections if not inspection.errors for entry in inspection.entries]
-    _list_stored(intake.submit(entries, workspace, team, name), workspace, as_json)
-    if refused := [str(file) for file, own in zip(files, inspections, strict=True) if own.errors]:
-        raise HarnessError(f"Not stored, because of the errors above: {', '.join(refused)}")
+    try:
+        with open_workspace(root) as workspace:
+            runs = workspace.submit(files, task, test=test, team=team, name=name)
+    except SubmissionError as error:
+        _list_stored(error.runs, as_json)
+        raise
+    _list_stored(runs, as_json)
 
 
-def rescore(task: TaskName, root: Root = None, as_json: AsJson = False) -> None:
+def rescore(task: Tasks, root: Root = None, as_json: AsJson = False) -> None:
     """Score the stored submissions again, when references arrive or are corrected, or settings change.
 
     Example: harness rescore --task as-en.toml
     """
-    from harness.core.progress import Progress
-    from harness.runner import intake, tasks
-
-    workspace = open_workspace(root)
-    found = tasks.find_task(task, workspace, remember=True)
-    _list_stored(intake.rescore(found, workspace, Progress()), workspace, as_json)
+    with open_workspace(root) as workspace:
+        runs = workspace.rescore(task)
+    _list_stored(runs, as_json)
 
 
 def pack(
@@ -144,45 +137,44 @@ def pack(
     ],
     out: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Where TEAM.zip goes.")],
     contrastive: Annotated[list[str] | None, typer.Option(metavar="RUN", help="A contrastive run.")] = None,
+    task: MaybeTasks = None,
     test: TestName = None,
     description: Annotated[Path | None, typer.Option(metavar="PDF", help="The system description.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier archive.")] = False,
+    device: Device = "auto",
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Build and validate the archive that is sent to the organisers.
+    """Build and validate the archive for the organisers.
+
+    A run first answers any test set that is new or has changed.
 
     Example: harness pack --team TEAM --primary baseline-3f9a --description paper.pdf -o send
     """
     from harness.cli.terminal import say
-    from harness.runner import packing
 
-    workspace = open_workspace(root)
-    first, others = ([workspace.find(run) for run in runs] for runs in (primary, contrastive or []))
-    packed = packing.pack(packing.Delivery(team, first, others, test, description), workspace, out, force)
-    _tell_problems(packed.warnings)
+    with open_workspace(root) as workspace:
+        archive = workspace.pack(
+            team,
+            primary,
+            out,
+            contrastive=contrastive or (),
+            task=task,
+            test=test,
+            description=description,
+            force=force,
+            device=device,
+        )
     if as_json:
-        print_json({"archive": str(packed.path), "files": packed.files})
+        print_json({"archive": str(archive.path), "files": archive.files})
     else:
-        say("\n  ".join([str(packed.path), *packed.files]))
+        say("\n  ".join([str(archive.path), *archive.files]))
 
 
-def _tell_problems(problems: list["Problem"]) -> None:
-    from harness.cli import terminal
-    from harness.cli.problems import problem_lines
-
-    for line in problem_lines(problems, every=False):
-        terminal.tell(*line)
-
-
-def _list_stored(records: list[Record], workspace: Workspace, as_json: bool) -> None:
-    from harness.cli import views
-    from leaderboard import store
-
-    store.refresh(workspace)
+def _list_stored(runs: Sequence["harness.Run"], as_json: bool) -> None:
     if as_json:
-        print_json([record_json(record, workspace) for record in records])
-    elif records:
-        rows = [((run.id, run.name, test), own.scores) for run in records for test, own in run.tests.items()]
-        shown = 3 if len({words[2] for words, _ in rows}) > 1 else 2
-        views.scores(["Run", "Name", "Test"][:shown], [(words[:shown], scores) for words, scores in rows])
+        print_json([run.as_json() for run in runs])
+    elif runs:
+        from harness.cli import views
+
+        views.stored(runs)

@@ -1,15 +1,13 @@
 """`harness task new` and `harness task check`."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from harness.cli.common import AsJson, Root, assignments, open_workspace, print_json
+from harness.cli.common import AsJson, Command, Root, ask, assignments, open_workspace, print_json
 from harness.core.errors import UsageError
-from harness.core.files import safe_name
 
 app = typer.Typer(help="Write and check task files.", no_args_is_help=True)
 
@@ -20,7 +18,7 @@ def _corpus_option(what: str) -> object:
     )
 
 
-@app.command()
+@app.command(cls=Command)
 def new(
     source: Annotated[str | None, typer.Option(metavar="CODE", help="The source language.")] = None,
     target: Annotated[str | None, typer.Option(metavar="CODE", help="The target language.")] = None,
@@ -33,6 +31,10 @@ def new(
     test: Annotated[list[str] | None, _corpus_option("A test set")] = None,
     column: Annotated[
         list[str] | None, typer.Option(metavar="CODE=COLUMN", help="A column's name or number.")
+    ] = None,
+    header: Annotated[
+        bool | None,
+        typer.Option("--header/--no-header", help="With column numbers: whether tables have a header."),
     ] = None,
     name: Annotated[str | None, typer.Option(help="The task's name (default: SOURCE-TARGET).")] = None,
     out: Annotated[
@@ -47,40 +49,39 @@ def new(
 
     Example: harness task new --source as --target en --train train.as,train.en --test blind.txt
     """
-    from harness.runner.drafting import Draft, write_task
-    from harness.runner.tasks import find_task
-
-    source = source or _ask("Source language code", "--source CODE")
+    source = source or ask("Source language code", "--source CODE")
     if kind == "translation":
-        target = target or _ask("Target language code", "--target CODE")
+        target = target or ask("Target language code", "--target CODE")
     elif target:
         raise UsageError("A classification task has no --target.")
     corpora = {"train": train or [], "dev": dev or [], "test": test or []}
     if not any(corpora.values()):
         for part, corpus in corpora.items():
-            while answer := _ask(
+            while answer := ask(
                 f"Files for {part} (FILE or FILE,FILE; Enter to go on)", "--train or --test", ""
             ):
                 corpus.append(answer)
-
-    def ask_column(key: str, path: Path) -> str:
-        return _ask(
-            f"Name or number of the column for '{key}' in {path.name}", f"--column {key}=NAME_OR_NUMBER"
+    with open_workspace(root) as workspace:
+        path = workspace.new_task(
+            source,
+            target,
+            related=related,
+            train=corpora["train"],
+            dev=corpora["dev"],
+            test=corpora["test"],
+            columns=assignments(column, "--column"),
+            header=header,
+            name=name,
+            out=out,
+            ask=ask,
         )
-
-    name = name or f"{source}-{target or 'labels'}"
-    path = out or Path(f"{safe_name(name)}.toml")
-    write_task(
-        Draft(name, source, target, related, corpora, assignments(column, "--column"), ask_column), path
-    )
-    find_task(str(path), open_workspace(root), remember=True)
     if as_json:
         print_json({"file": str(path)})
     else:
         typer.echo(path)
 
 
-@app.command()
+@app.command(cls=Command)
 def check(
     task: Annotated[str, typer.Argument(metavar="TASK", help="A task file, or a task's name.")],
     root: Root = None,
@@ -92,10 +93,9 @@ def check(
     """
     from harness.cli.grid import table
     from harness.cli.terminal import say
-    from harness.runner.audit import audit
-    from harness.runner.tasks import find_task
 
-    report = audit(find_task(task, open_workspace(root), remember=True))
+    with open_workspace(root) as workspace:
+        report = workspace.check_task(task)
     if as_json:
         print_json(asdict(report))
         return
@@ -116,12 +116,3 @@ def check(
         say(f"{finding.where}: {finding.message} ({finding.code})", "yellow", wrap=True)
     if not report.findings:
         say("Nothing looks wrong.")
-
-
-def _ask(question: str, flag: str, default: str | None = None) -> str:
-    try:
-        return str(typer.prompt(question, default=default, show_default=False, err=True)).strip()
-    except typer.Abort:
-        if sys.stdin.isatty():
-            raise
-        raise UsageError(f"There is no one to ask. Pass {flag}.") from None

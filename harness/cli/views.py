@@ -4,30 +4,32 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from rich.filesize import decimal
 from rich.text import Text
 
 from harness.cli.grid import table
 from harness.cli.terminal import as_text, say
-from harness.core.record import DEV, Record
-from harness.core.workspace import Workspace
-from harness.metrics import METRICS
-from harness.metrics.classification import Confusion, per_class
-from leaderboard import tables
-from leaderboard.board import Board
+from harness.core.testset import DEV
 
 if TYPE_CHECKING:
-    from harness.runner.analysis import Details
-    from leaderboard.comparison import Difference, Marked
+    from harness import Board, Run, Scores
+    from harness.evaluation.compare import Comparison, Details
+    from harness.metrics.classification import Confusion
+    from harness.workspace.record import Result
+    from leaderboard.comparison import Marked
+    from leaderboard.tables import Table
 
 _LONG_START = 12
 
 
-def board(shown: tables.Table) -> None:
-    say(shown.title, "bold")
-    rows = [[as_text(own.text, "bold" if own.best else "") for own in row] for row in shown.rows]
-    _shorten([row[shown.header.index("Name")] for row in rows])
-    table(shown.header, rows, shown.labels, shown.rules)
-    say(shown.note, "dim", wrap=True)
+def boards(shown: Sequence["Table"]) -> None:
+    for number, board in enumerate(shown):
+        say(f"\n{board.title}" if number else board.title, "bold")
+        rows = [[as_text(cell.text, "bold" if cell.best else "") for cell in row] for row in board.rows]
+        _shorten([row[board.header.index("Name")] for row in rows])
+        table(board.header, rows, board.labels, board.rules)
+        for place, note in enumerate(board.notes):
+            say(note, "yellow" if place else "dim", wrap=True)
 
 
 def _shorten(names: Sequence[Text]) -> None:
@@ -39,56 +41,86 @@ def _shorten(names: Sequence[Text]) -> None:
         name.plain = f"…{name.plain[len(start) + 1 :]}"
 
 
-def scores(titles: Sequence[str], rows: Sequence[tuple[Sequence[object], Mapping[str, float]]]) -> None:
+def scores(titles: Sequence[str], rows: Sequence[tuple[Sequence[object], "Result | Scores | None"]]) -> None:
     """A table of words, then a column for each metric."""
-    keys = [key for key in METRICS if any(key in own for _, own in rows)]
+    scales = {key: scale for _, result in rows if result for key, scale in result.scales.items()}
     labels = [[*map(as_text, words)] for words, _ in rows]
     for column in zip(*labels, strict=True):
         _shorten(column)
-    numbers = [[f"{own[key]:.2f}" if key in own else "" for key in keys] for _, own in rows]
-    cells = [[*words, *own] for words, own in zip(labels, numbers, strict=True)]
-    table([*titles, *(METRICS[key].label for key in keys)], cells, len(titles))
+    found = [result.scores if result else {} for _, result in rows]
+    cells = [
+        [*words, *(f"{values[key]:.2f}" if key in values else "" for key in scales)]
+        for words, values in zip(labels, found, strict=True)
+    ]
+    table([*titles, *(scale.label for scale in scales.values())], cells, len(titles))
 
 
-def outcome(record: Record, workspace: Workspace, boards: Sequence[Board]) -> None:
+def run_list(runs: Sequence["Run"]) -> None:
+    rows = [
+        [
+            run.id,
+            run.name,
+            run.task,
+            run.standing,
+            run.record.created[:16].replace("T", " "),
+            run.record.seed,
+            decimal(run.size),
+        ]
+        for run in runs
+    ]
+    table(["Run", "Name", "Task", "Status", "Created (UTC)", "Seed", "Size"], rows, labels=5)
+
+
+def stored(runs: Sequence["Run"]) -> None:
+    rows = [((run.id, run.name, test), result) for run in runs for test, result in run.record.tests.items()]
+    shown = 3 if len({words[2] for words, _ in rows}) > 1 else 2
+    scores(["Run", "Name", "Test"][:shown], [(words[:shown], result) for words, result in rows])
+    for remark in dict.fromkeys(remark for (_, _, test), result in rows for remark in result.remarks(test)):
+        say(remark)
+
+
+def outcome(run: "Run", ranked: Sequence["Board"]) -> None:
     """A run's scores, its place on each board, and its submission files."""
-    say(
-        f"{record.id}: {record.name} on {record.task}, {record.status}{', withdrawn' * record.withdrawn}",
-        "bold",
-    )
+    record = run.record
+    say(f"{run.id}: {run.name} on {run.task}, {run.standing}", "bold")
+    if run.replaced_by:
+        say(f"{run.replaced_by} stands in its place.")
     if record.error:
         say(record.error, "red")
+    for change in record.code_changes:
+        say(f"Its code was changed {change['when']}, on {change['time'][:10]}.")
     places = {
-        own.test: f"{tables.rank_text(row.rank)} of {len(own.rows)}"
-        for own in boards
-        for row in own.rows
-        if any(run.id == record.id for run in row.runs)
+        board.test: f"{row.rank_text} of {len(board.rows)}"
+        for board in ranked
+        for row in board.rows
+        if any(member.id == run.id for member in row.runs)
     }
     if record.tests:
         rows = [
-            ((name, places.get(name, "" if r.scores else "no references")), r.scores)
+            ((name, places.get(name, "" if r.scores else "no references")), r)
             for name, r in record.tests.items()
         ]
         scores(["Test", "Rank"], rows)
     for name, result in record.tests.items():
-        if result.overlap:
-            say(f"Train-test overlap in {name}: {result.overlap:,} of {result.segments:,} sources")
-    for name, result in record.tests.items():
-        say(f"Submission for {name}: {workspace.run(record.id).path / result.submission}")
+        for remark in result.remarks(name):
+            say(remark)
+    for name, path in run.submissions.items():
+        say(f"Submission for {name}: {path}")
 
 
-def particulars(record: Record, spelling: Mapping[str, Mapping[str, float]]) -> None:
+def particulars(run: "Run") -> None:
     """The rest of `harness show`."""
-    for name, result in record.tests.items():
-        if result.confusion:
-            _classes(name, result.confusion)
-        _spelling_cost(name, spelling[name])
+    record = run.record
+    for name in record.tests:
+        if confusion := run.confusion(name):
+            _classes(name, confusion)
+        _spelling_cost(name, run.spelling_cost(name))
     sections: dict[str, Mapping[str, object]] = {
         "Run": {
             key: getattr(record, key)
             for key in ("system", "team", "role", "seed", "device", "created", "code_hash")
         },
-        "Options": record.options,
+        "Options": record.options | dict.fromkeys(record.secrets, "(secret)"),
         "Statistics": {key: value for key, value in record.stats.items() if key != "curve"},
         "Seconds": record.steps,
         "Signatures": {
@@ -108,7 +140,9 @@ def particulars(record: Record, spelling: Mapping[str, Mapping[str, float]]) -> 
             say(("\n" if title == "Signatures" else "  ").join(items), wrap=True)
 
 
-def _classes(name: str, confusion: Confusion) -> None:
+def _classes(name: str, confusion: "Confusion") -> None:
+    from harness.metrics.classification import per_class
+
     classes = per_class(confusion)
     say(f"\n{name}: by class", "bold")
     rows = [[c.label, f"{c.precision:.1f}", f"{c.recall:.1f}", f"{c.f1:.1f}", c.support] for c in classes]
@@ -124,20 +158,27 @@ def _classes(name: str, confusion: Confusion) -> None:
 
 def _spelling_cost(whom: str, gains: Mapping[str, float]) -> None:
     if any(round(gain, 2) for gain in gains.values()):
-        costs = ", ".join(f"{gain:.2f} {METRICS[key].label}" for key, gain in gains.items())
+        costs = ", ".join(f"{gain:.2f} {label}" for label, gain in gains.items())
         say(f"Unicode spelling costs {whom}: {costs}")
 
 
-def comparison(name: str, differences: Mapping[str, "Difference"], details: "Details | None") -> None:
-    say(f"\n{name}", "bold")
-    rows = [
-        [METRICS[key].label, *(f"{score:.2f}" for score in d.scores), f"{d.delta:+.2f}", f"{d.p:.3f}"]
-        for key, d in differences.items()
-    ]
-    table(["Metric", "A", "B", "A − B", "p"], rows)
-    if details is None:
-        return
-    say(f"\n{details.metric.label} by source length", "bold")
+def comparison(compared: "Comparison") -> None:
+    for side, runs in zip("AB", (compared.first, compared.second), strict=True):
+        mean = f", the mean of {len(runs)} seeds; details are of the first" if len(runs) > 1 else ""
+        say(f"{side}: {runs[0].name} ({runs[0].id}){mean}")
+    for name, differences in compared.differences.items():
+        say(f"\n{name}", "bold")
+        rows = [
+            [d.label, *(f"{score:.2f}" for score in d.scores), f"{d.delta:+.2f}", f"{d.p:.3f}"]
+            for d in differences.values()
+        ]
+        table(["Metric", "A", "B", "A − B", "p"], rows)
+        if name in compared.details:
+            _details(compared.details[name])
+
+
+def _details(details: "Details") -> None:
+    say(f"\n{details.label} by source length", "bold")
     bands = [
         [band.words, band.segments, *(f"{score:.2f}" for score in band.scores)] for band in details.lengths
     ]
@@ -147,7 +188,7 @@ def comparison(name: str, differences: Mapping[str, "Difference"], details: "Det
     for side, examples in zip("AB", details.wins, strict=True):
         for example in examples:
             say(
-                f"\n{side} leads by {example.lead:.1f} {details.metric.label} on segment {example.line}",
+                f"\n{side} leads by {example.lead:.1f} {details.label} on segment {example.line}",
                 "bold",
             )
             say(f"Source     {example.source}\nReference  {example.reference}", "dim")
@@ -157,17 +198,19 @@ def comparison(name: str, differences: Mapping[str, "Difference"], details: "Det
 
 def _marked(stretches: "Marked") -> Text:
     """Brackets as well as colour, so that the marks survive a pipe."""
-    return Text(" ").join(as_text(f"[{text}]" if own else text, "cyan" * own) for text, own in stretches)
+    return Text(" ").join(
+        as_text(f"[{text}]", "cyan") if differs else as_text(text) for text, differs in stretches
+    )
 
 
-def sweep(records: Sequence[Record], axes: Sequence[str]) -> None:
+def sweep(runs: Sequence["Run"], axes: Sequence[str]) -> None:
     """Development scores, since that is where systems are chosen."""
     rows = [
         (
-            (run.id, run.seed, *map(run.options.get, axes), run.status),
-            run.tests[DEV].scores if DEV in run.tests else {},
+            (run.id, run.task, run.record.seed, *map(run.options.get, axes), run.status),
+            run.record.tests.get(DEV),
         )
-        for run in records
+        for run in runs
     ]
     say("Scores on dev", "bold")
-    scores(["Run", "Seed", *axes, "Status"], rows)
+    scores(["Run", "Task", "Seed", *axes, "Status"], rows)

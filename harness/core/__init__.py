@@ -1,1 +1,1 @@
-"""Tasks, corpora, the plugin contract and run records. Imports nothing else of the project."""
+"""Tasks, corpora and the plugin contract. Imports nothing else of the project."""

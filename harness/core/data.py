@@ -4,6 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from harness.core.files import digest, digest_lines
+from harness.core.testset import LABEL
+
+TEST_SOURCES = "test_sources_seen"
+"""In the `stats` and `data_hashes` of a run that trained on the sources of test sets."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,24 @@ class Labelled:
         return zip(self.texts, self.labels, strict=True)
 
     def columns(self) -> dict[str, Sequence[str]]:
-        return {self.language: self.texts, "label": self.labels}
+        return {self.language: self.texts, LABEL: self.labels}
 
 
 Corpus = Text | Pairs | Labelled
+
+
+def text_columns(corpus: Corpus) -> list[Sequence[str]]:
+    return [lines for key, lines in corpus.columns().items() if key != LABEL]
+
+
+def take(corpus: Corpus, rows: Sequence[int]) -> Corpus:
+    """The corpus with only these rows."""
+    columns = [[lines[row] for row in rows] for lines in corpus.columns().values()]
+    if isinstance(corpus, Pairs):
+        return Pairs(corpus.source, corpus.target, *columns)
+    if isinstance(corpus, Labelled):
+        return Labelled(corpus.language, *columns)
+    return Text(corpus.language, *columns)
 
 
 @dataclass(frozen=True)
@@ -85,7 +103,7 @@ class Corpora:
         return [line for part in self.parts for line in part.columns().get(language, ())]
 
     def labelled(self, language: str) -> Labelled:
-        return Labelled(language, *self._joined(language, "label"))
+        return Labelled(language, *self._joined(language, LABEL))
 
     def digest(self) -> str:
         return digest([{key: digest_lines(v) for key, v in part.columns().items()} for part in self.parts])

@@ -1,6 +1,7 @@
 """Errors that are the user's to mend, and so are shown without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ class HarnessError(Exception):
 
 
 class UsageError(HarnessError):
-    """The command line itself is wrong."""
+    """The arguments of a command or call are wrong."""
 
 
 class FileError(HarnessError):
@@ -24,12 +25,35 @@ class FileError(HarnessError):
         self.message, self.line, self.code = message, line, code
 
 
+class NewerFormatError(FileError):
+    def __init__(self, file: object, version: object) -> None:
+        super().__init__(file, f"it has format {version}, from a newer harness. Upgrade harness to open it.")
+
+
+@contextmanager
+def naming_path(folder: object) -> Iterator[None]:
+    """Turn the system's errors into ours. One that names no file, as a full disk's, is laid to `folder`."""
+    try:
+        yield
+    except OSError as error:
+        ours = FileError(error.filename or folder, f"{error.strerror or error}.")
+        for note in getattr(error, "__notes__", ()):
+            ours.add_note(note)
+        raise ours from error
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence offering the nearest known name, or else all of them."""
     names = sorted(set(known))
     if nearest := get_close_matches(name.lower(), names, n=1):
         return f"Did you mean '{nearest[0]}'?"
-    return f"Choose from: {', '.join(names)}." if names else "There are none."
+    return f"Choose from: {listing(names)}." if names else "There are none."
+
+
+def listing(names: Iterable[str], most: int = 40) -> str:
+    every = list(names)
+    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + rest
 
 
 def explain(error: "ValidationError", known_keys: Iterable[str]) -> str:

@@ -1,7 +1,6 @@
 """The task file: languages, corpora, test sets, and how they are scored."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -9,11 +8,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from harness.core.errors import FileError, explain, suggest
-from harness.core.lines import open_lines
-from harness.core.record import DEV
+from harness.core.readers.lines import read_toml
+from harness.core.settings import Normalize, Tokenize
+from harness.core.testset import DEV, LABEL
 
-LABEL = "label"
-_RESERVED = ("file", "sheet", "style", LABEL)
+_SETTINGS = ("file", "sheet", "style", "header", "id_column", "documents")
+_RESERVED = (*_SETTINGS, LABEL)
 Column = Annotated[str, Field(min_length=1)] | Annotated[int, Field(gt=0, strict=True)]
 
 
@@ -30,10 +30,21 @@ class CorpusSpec(_Table):
     file: Path | None = None
     sheet: str | None = None
     style: Path | None = None
+    header: bool | None = None
+    """With columns by number: whether the first row is a header. None leaves that to be seen."""
+    id_column: Column | None = None
+    documents: str | None = None
+    """In WMT JSONL: only the documents whose id holds this text."""
 
     @property
     def parts(self) -> dict[str, list[str | int]]:
         return {key: v if isinstance(v, list) else [v] for key, v in self.__pydantic_extra__.items()}
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that it names."""
+        texts = [] if self.file else [Path(str(name)) for names in self.parts.values() for name in names]
+        return [*texts, *filter(None, [self.file, self.style])]
 
     def within(self, folder: Path) -> "CorpusSpec":
         """The same corpus with absolute paths."""
@@ -55,11 +66,13 @@ class SubmissionRules(_Table):
     @field_validator("name")
     @classmethod
     def _known_fields(cls, name: str | None) -> str | None:
-        known = r"([\w.-]|\{(team|role|source|target|task)\})+"
-        if name is not None and not (
-            re.fullmatch(known, name) and name.count("{team}") == name.count("{role}") == 1
-        ):
-            raise ValueError("use {team} and {role} once each, with any of {source}, {target} and {task}")
+        if name is None:
+            return None
+        well_formed = re.fullmatch(r"([\w.-]|\{(team|role|n|source|target|task)\})+", name)
+        if not well_formed or name.count("{team}") > 1 or name.count("{role}") + name.count("{n}") > 1:
+            raise ValueError(
+                "use {team} and {role} (or {n}) at most once each, with any of {source}, {target} and {task}"
+            )
         return name
 
 
@@ -74,10 +87,13 @@ class Task(_Table):
     test: dict[str, CorpusSpec] = {}
     metrics: list[str] | None = Field(None, min_length=1)
     rank_by: str | None = None
-    tokenize: Literal["13a", "intl", "char", "zh", "none"] = "13a"
-    normalize: Literal["none", "nfc", "nfkc"] = "none"
+    tokenize: Tokenize = "auto"
+    normalize: Normalize = "none"
+    labels: list[str] | None = Field(None, min_length=1)
     submission: SubmissionRules = SubmissionRules()
     systems: dict[str, dict[str, Any]] = {}
+    file: Path | None = None
+    """Where it was read from. This is no key of the file."""
 
     @property
     def answer(self) -> str:
@@ -94,6 +110,30 @@ class Task(_Table):
             yield from ((f"[[{part}]] {number}", spec) for number, spec in enumerate(specs, start=1))
         yield from ((f"[test.{name}]", spec) for name, spec in self.test.items())
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The task file and all that it names. Nothing may write to these."""
+        return [*filter(None, [self.file]), *(path for _, spec in self.corpora() for path in spec.paths)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _id_keys(cls, value: Any) -> Any:
+        """In a corpus, `id` is short for `id_column`, unless it is Indonesian."""
+        if not isinstance(value, dict) or "id" in map(value.get, ("source", "target", "related")):
+            return value
+
+        def renamed(item: Any) -> Any:
+            if isinstance(item, list):
+                return list(map(renamed, item))
+            if not isinstance(item, dict):
+                return item
+            return {"id_column" if key == "id" else key: column for key, column in item.items()}
+
+        corpora = {part: renamed(value[part]) for part in ("train", DEV) if part in value}
+        if isinstance(value.get("test"), dict):
+            corpora["test"] = {name: renamed(spec) for name, spec in value["test"].items()}
+        return value | corpora
+
     @field_validator("source", "target", "related")
     @classmethod
     def _is_code(cls, code: str | None) -> str | None:
@@ -107,6 +147,8 @@ class Task(_Table):
             raise ValueError("a translation task needs a target, and a classification task has none")
         if len(set(self.languages)) < len(self.languages):
             raise ValueError("source, target and related must differ")
+        if self.labels and self.target:
+            raise ValueError("`labels` belongs to classification tasks")
         if DEV in self.test:
             raise ValueError("the test name 'dev' is reserved for the development data, given as [[dev]]")
         for place, spec in self.corpora():
@@ -117,15 +159,16 @@ class Task(_Table):
     def _problem(self, spec: CorpusSpec, is_test: bool) -> str | None:
         keys, allowed = spec.parts.keys(), {*self.languages, self.answer}
         if unknown := sorted(keys - allowed):
-            return f"unknown key '{unknown[0]}'. {suggest(unknown[0], [*allowed, *_RESERVED[:3]])}"
+            return f"unknown key '{unknown[0]}'. {suggest(unknown[0], [*allowed, *_SETTINGS])}"
         if not keys and not spec.file:
             return "it names no file"
         if len(keys) > 2:
             return "a corpus has one language, or two"
         if not spec.file and any(isinstance(name, int) for names in spec.parts.values() for name in names):
             return "column numbers need a `file`"
-        if spec.sheet and not spec.file:
-            return "`sheet` needs a `file`"
+        for key in ("sheet", "header", "id_column", "documents"):
+            if getattr(spec, key) is not None and not spec.file:
+                return f"`{key}` needs a `file`"
         if spec.style and not is_test:
             return "`style` belongs to test sets"
         if keys and (is_test or LABEL in keys) and keys - {self.answer} != {self.source}:
@@ -139,10 +182,10 @@ class Task(_Table):
 
 def load_task(path: Path) -> Task:
     """Read a task file, making its paths absolute. No corpus is opened."""
+    if "file" in (values := read_toml(path)):
+        raise FileError(path, "`file` belongs under [[train]], [[dev]] or [test.NAME].")
     try:
-        task = Task.model_validate(tomllib.loads("".join(open_lines(path))))
-    except tomllib.TOMLDecodeError as error:
-        raise FileError(path, f"it is not valid TOML: {error}.") from None
+        task = Task.model_validate({**values, "file": path.resolve()})
     except ValidationError as error:
         raise FileError(path, explain(error, [*Task.model_fields, *SubmissionRules.model_fields])) from None
     folder = path.resolve().parent

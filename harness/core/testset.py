@@ -1,10 +1,17 @@
 """A test set, whatever format it came in."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 from harness.core.files import digest
+
+T = TypeVar("T")
+DEV = "dev"
+"""The reserved test name for the development data."""
+LABEL = "label"
+"""The key of a corpus's labels."""
 
 
 @dataclass(frozen=True)
@@ -18,18 +25,29 @@ class TestSet:
     sources: list[str]
     """What needs an output: lines, segments or, in JSONL, whole documents."""
     references: list[list[str]] = field(default_factory=list)
-    """One list for each reference, covering the sources that are scored."""
+    """One list for each reference, covering the sources that are scored. A blank one is missing."""
     unscored: list[int] = field(default_factory=list)
     """Positions of sources that have no reference, such as test suites."""
     ids: list[tuple[str, str]] = field(default_factory=list)
-    """(document, segment) for each source, in formats that have them."""
+    """(document, segment) for each source in WMT's formats, or ("", id) from a table's id column."""
     skeleton: str = ""
-    """What else the format needs in order to write a submission. Never references or outputs."""
+    """What else the format needs in order to write or read a submission. Never references or outputs."""
     labels: list[str] = field(default_factory=list)
 
-    def scored(self, lines: Sequence[str]) -> list[str]:
+    def scored(self, lines: Sequence[T]) -> list[T]:
         skipped = set(self.unscored)
         return [line for index, line in enumerate(lines) if index not in skipped]
+
+    def without_blank_references(self) -> "TestSet":
+        """The same test set, in which sources whose references are all blank are unscored."""
+        references = [lines for lines in self.references if any(map(str.strip, lines))]
+        if not references:
+            return replace(self, references=[], unscored=[])
+        filled = [any(map(str.strip, row)) for row in zip(*references, strict=True)]
+        positions = self.scored(range(len(self.sources)))
+        blank = [index for index, is_filled in zip(positions, filled, strict=True) if not is_filled]
+        kept = [[line for line, keep in zip(lines, filled, strict=True) if keep] for lines in references]
+        return replace(self, references=kept, unscored=sorted([*self.unscored, *blank]))
 
     @cached_property
     def hash(self) -> str:

@@ -5,22 +5,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.metrics.base import Array, Metric, Settings, Streams, ratio, sacrebleu_version
+from harness.metrics.aggregation import Array, Scale
+from harness.metrics.base import SACREBLEU, Metric, Settings, Streams
 from harness.metrics.ngrams import NgramIndex, Symbols, WordNumbers
 
-_CHARACTER_ORDER, _BETA = 6, 2
+_CHARACTER_ORDER = 6
 
 
 class Chrf(Metric):
-    """Statistics, for each order: n-grams in the output, in the best reference, and in both."""
+    """Each segment counts against its best reference."""
 
     def __init__(self, word_order: int) -> None:
         self.word_order = word_order
-        self.key, self.label = "chrf" + "+" * word_order, "chrF" + "+" * word_order
+        self.key, self.scale = "chrf" + "+" * word_order, Scale("chrF" + "+" * word_order, "chrf")
 
-    def describe(self, settings: Settings) -> str:
+    def describe(self, references: Streams, settings: Settings) -> str:
         orders = f"nc:{_CHARACTER_ORDER}|nw:{self.word_order}"
-        return f"case:mixed|eff:yes|{orders}|space:no|version:{sacrebleu_version()}"
+        return f"case:mixed|eff:yes|{orders}|space:no|{SACREBLEU}"
 
     def statistics(self, outputs: Streams, references: Streams, settings: Settings) -> list[Array]:
         numbers = WordNumbers()
@@ -36,15 +37,8 @@ class Chrf(Metric):
         results = []
         for output in map(views, outputs):
             against = np.stack([_counts(output, reference) for reference in prepared])
-            results.append(against[self.score(against).argmax(0), np.arange(against.shape[1])])
+            results.append(against[self.scale.score(against).argmax(0), np.arange(against.shape[1])])
         return results
-
-    def score(self, totals: Array) -> Array:
-        written, wanted, shared = totals[..., 0::3], totals[..., 1::3], totals[..., 2::3]
-        orders = ((written > 0) & (wanted > 0)).sum(-1)
-        # Added in sacrebleu's order, since rounding decides between equally good references.
-        precision, recall = (ratio(ratio(shared, n).cumsum(-1)[..., -1], orders) for n in (written, wanted))
-        return 100 * ratio((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
 
 
 def _counts(output: list[tuple[Symbols, int]], reference: list[tuple[NgramIndex, Array]]) -> Array:

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.metrics.base import Array, MeanMetric, Metric, Settings, Streams, ratio, with_counts
+from harness.metrics.aggregation import Array, Scale
+from harness.metrics.base import Metric, Settings, Streams, with_counts
 
 Confusion = Mapping[str, Mapping[str, int]]
 
 
-class Accuracy(MeanMetric):
-    key, label, kind = "accuracy", "Accuracy", "classification"
+class Accuracy(Metric):
+    key, scale, kind = "accuracy", Scale("Accuracy", "mean"), "classification"
 
-    def describe(self, settings: Settings) -> str:
+    def describe(self, references: Streams, settings: Settings) -> str:
         return "match:exact"
 
     def statistics(self, outputs: Streams, references: Streams, settings: Settings) -> list[Array]:
@@ -23,11 +24,9 @@ class Accuracy(MeanMetric):
 
 
 class MacroF1(Metric):
-    """Statistics, for each class: correct, and predicted plus true."""
+    key, scale, kind = "macro-f1", Scale("Macro-F1", "macro-f1"), "classification"
 
-    key, label, kind = "macro-f1", "Macro-F1", "classification"
-
-    def describe(self, settings: Settings) -> str:
+    def describe(self, references: Streams, settings: Settings) -> str:
         return "match:exact|classes:true-or-predicted"
 
     def statistics(self, outputs: Streams, references: Streams, settings: Settings) -> list[Array]:
@@ -41,10 +40,6 @@ class MacroF1(Metric):
             counts[rows, predicted, 1] += 1
             results.append(counts.reshape(len(output), -1))
         return results
-
-    def score(self, totals: Array) -> Array:
-        correct, mentions = totals[..., 0::2], totals[..., 1::2]
-        return 100 * ratio(ratio(2 * correct, mentions).sum(-1), (mentions > 0).sum(-1))
 
 
 @dataclass(frozen=True)

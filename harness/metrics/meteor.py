@@ -6,9 +6,11 @@ Stems and synonyms know English alone, so other languages match exact words only
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from harness.core.languages import base_language, lower
-from harness.metrics.base import Array, MeanMetric, Settings, Streams, with_counts
-from harness.metrics.porter import stemmer
+from harness.core.text.languages import base_language, lower
+from harness.core.text.scripts import spaced_out
+from harness.metrics.aggregation import Array, Scale
+from harness.metrics.base import Metric, Settings, Streams, with_counts
+from harness.metrics.porter import stem
 from harness.metrics.tokenizers import tokenizer
 from harness.metrics.wordnet import synonyms
 
@@ -17,19 +19,21 @@ _Words = dict[int, str]
 """Words that are still unmatched, by position."""
 
 
-class Meteor(MeanMetric):
-    key, label = "meteor", "METEOR"
+class Meteor(Metric):
+    key, scale = "meteor", Scale("METEOR", "mean")
 
-    def describe(self, settings: Settings) -> str:
+    def describe(self, references: Streams, settings: Settings) -> str:
         language = base_language(settings.language)
         stages = "exact+porter+wordnet3.0" if language == "en" else "exact"
-        return f"case:lc|lang:{language}|tok:intl|match:{stages}"
+        tokens = "intl" if settings.writing == "spaced" else "intl+char"
+        return f"case:lc|lang:{language}|tok:{tokens}|match:{stages}"
 
     def statistics(self, outputs: Streams, references: Streams, settings: Settings) -> list[Array]:
         tokenize, english = tokenizer("intl"), base_language(settings.language) == "en"
 
         def words(line: str) -> list[str]:
-            return tokenize(lower(line, settings.language).rstrip())
+            line = lower(line, settings.language)
+            return tokenize((line if settings.writing == "spaced" else spaced_out(line)).rstrip())
 
         def best(output: list[str], row: list[list[str]]) -> float:
             return max(_segment_score(output, reference, english) for reference in row)
@@ -45,7 +49,6 @@ def _segment_score(output: list[str], reference: list[str], english: bool) -> fl
     written, wanted = dict(enumerate(output)), dict(enumerate(reference))
     matches = _match(written, wanted)
     if english and written and wanted:
-        stem = stemmer()
         # As in nltk, the synonym stage sees stems, not the words themselves.
         written, wanted = ({i: stem(word) for i, word in side.items()} for side in (written, wanted))
         matches += _match(written, wanted)

@@ -7,7 +7,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from harness.metrics.base import Array
+from harness.metrics.aggregation import Array
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,10 @@ class NgramIndex:
             found = [walk.keys() for walk in walks]
             keys, ranks = np.unique(np.concatenate(found), return_inverse=True)
             counts = np.zeros(len(keys), np.int64)
-            ends = np.cumsum([len(own) for own in found])
-            for walk, own in zip(walks, np.split(ranks, ends[:-1]), strict=True):
-                counts = np.maximum(counts, np.bincount(own, minlength=len(keys)))
-                walk.advance(own, np.ones(len(own), bool))
+            ends = np.cumsum([len(keys) for keys in found])
+            for walk, walk_ranks in zip(walks, np.split(ranks, ends[:-1]), strict=True):
+                counts = np.maximum(counts, np.bincount(walk_ranks, minlength=len(keys)))
+                walk.advance(walk_ranks, np.ones(len(walk_ranks), bool))
             segments = segments[keys >> 32]
             self._levels.append((keys, counts, segments))
 
@@ -73,9 +73,9 @@ class NgramIndex:
         for n, (keys, counts, segments) in enumerate(self._levels):
             if not len(keys):
                 break
-            own = walk.keys()
-            ranks = np.minimum(np.searchsorted(keys, own), len(keys) - 1)
-            known = keys[ranks] == own
+            written = walk.keys()
+            ranks = np.minimum(np.searchsorted(keys, written), len(keys) - 1)
+            known = keys[ranks] == written
             clipped = np.minimum(counts, np.bincount(ranks[known], minlength=len(keys)))
             matched[:, n] = np.bincount(segments, clipped, len(matched))
             walk.advance(ranks, known)

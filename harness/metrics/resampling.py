@@ -1,18 +1,42 @@
 """Paired bootstrap resampling (Koehn, 2004) over stored segment statistics."""
 
-import io
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from harness.metrics.base import Array, Metric
+from harness.metrics.aggregation import Array, Scale
 
 RESAMPLES = 1_000
 _SEED = 12345
 _BLOCK_CELLS = 4_000_000
 
 
-def resample(statistics: Sequence[tuple[Metric, Array]]) -> Array:
+@dataclass(frozen=True)
+class Estimate:
+    """The mean of the runs of one configuration, which differ only in seed."""
+
+    score: float
+    spread: float | None
+    """The standard deviation over the runs; None for one run."""
+    samples: Array
+    """The mean in each resample."""
+
+
+def estimate(configurations: Sequence[tuple[Scale, Sequence[Array]]]) -> list[Estimate]:
+    """For each metric's scale and the statistics of one or more runs. All are paired."""
+    samples = iter(resample([(scale, segments) for scale, runs in configurations for segments in runs]))
+    estimates = []
+    for scale, runs in configurations:
+        scores = [scale.corpus_score(segments) for segments in runs]
+        spread = float(np.std(scores, ddof=1)) if len(runs) > 1 else None
+        estimates.append(
+            Estimate(float(np.mean(scores)), spread, np.mean([next(samples) for _ in runs], axis=0))
+        )
+    return estimates
+
+
+def resample(statistics: Sequence[tuple[Scale, Array]]) -> Array:
     """[len(statistics), RESAMPLES] scores. All see the same samples of segments, which pairs them."""
     size = len(statistics[0][1])
     rng = np.random.default_rng(_SEED)
@@ -21,9 +45,9 @@ def resample(statistics: Sequence[tuple[Metric, Array]]) -> Array:
     for start in range(0, RESAMPLES, block):
         draws = rng.integers(size, size=(min(block, RESAMPLES - start), size))
         weights = np.array([np.bincount(row, minlength=size) for row in draws], np.float32)
-        for index, (metric, segments) in enumerate(statistics):
+        for index, (scale, segments) in enumerate(statistics):
             totals = weights @ segments.astype(np.float32)
-            scores[index, start : start + block] = metric.score(totals.astype(float))
+            scores[index, start : start + block] = scale.score(totals.astype(float))
     return scores
 
 
@@ -33,28 +57,15 @@ def interval(samples: Array) -> tuple[float, float]:
     return float(ordered[tail]), float(ordered[-tail - 1])
 
 
-def p_values(scores: Array, samples: Array) -> Array:
+def p_values(estimates: Sequence[Estimate]) -> Array:
     """[n, n] two-sided p-values: how often a resample's difference strays by as much as the real one.
 
     Equal outputs differ by 0 and always stray by 0, so they get p = 1.
     """
+    scores, samples = np.array([e.score for e in estimates]), np.array([e.samples for e in estimates])
     noise = samples - scores[:, None]
     strays = [
-        (np.abs(noise - own) >= np.abs(scores - score)[:, None] - 1e-9).sum(1)
-        for score, own in zip(scores, noise, strict=True)
+        (np.abs(noise - row) >= np.abs(scores - score)[:, None] - 1e-9).sum(1)
+        for score, row in zip(scores, noise, strict=True)
     ]
     return np.asarray((np.array(strays) + 1) / (samples.shape[1] + 1))
-
-
-def pack(segments: Array) -> bytes:
-    """Statistics in NumPy's `.npy` format, with counts in the smallest type that holds them."""
-    if segments.dtype.kind in "iu":
-        segments = segments.astype(np.min_scalar_type(segments.max()))
-    buffer = io.BytesIO()
-    np.save(buffer, segments)
-    return buffer.getvalue()
-
-
-def unpack(data: bytes) -> Array:
-    segments: Array = np.load(io.BytesIO(data))
-    return segments

@@ -2,29 +2,40 @@
 
 from collections.abc import Sequence
 
-from harness.core.languages import base_language, lower
-from harness.metrics.base import Array, MeanMetric, Settings, Streams, with_counts
+import regex
+
+from harness.core.text.languages import base_language, lower
+from harness.core.text.scripts import spaced_out
+from harness.metrics.aggregation import Array, Scale
+from harness.metrics.base import Metric, Settings, Streams, with_counts
 from harness.metrics.ngrams import WordNumbers
 
 # rouge-score's own tokeniser drops all but ASCII, and \w drops vowel signs.
-_WORD = r"[\p{L}\p{M}\p{N}\u200c\u200d]+"
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]+")
 
 
-class RougeL(MeanMetric):
-    key, label = "rouge-l", "ROUGE-L"
+class RougeL(Metric):
+    key, scale = "rouge-l", Scale("ROUGE-L", "mean")
 
-    def describe(self, settings: Settings) -> str:
-        return f"case:lc|lang:{base_language(settings.language)}|tok:unicode-words|stem:no|measure:f1"
+    def describe(self, references: Streams, settings: Settings) -> str:
+        tokens = "unicode-words" if settings.writing == "spaced" else "unicode-words+char"
+        if any(line.strip() and not _WORD.search(line) for lines in references for line in lines):
+            tokens += "+symbols"
+        return f"case:lc|lang:{base_language(settings.language)}|tok:{tokens}|stem:no|measure:f1"
 
     def statistics(self, outputs: Streams, references: Streams, settings: Settings) -> list[Array]:
-        import regex
         from rapidfuzz.distance import LCSseq
 
-        numbers, find_words = WordNumbers(), regex.compile(_WORD).findall
+        numbers = WordNumbers()
+
+        def tokens(line: str) -> list[str]:
+            """A line with no word, such as an emoji, is compared by its symbols."""
+            line = lower(line, settings.language)
+            words = _WORD.findall(line if settings.writing == "spaced" else spaced_out(line))
+            return words or list("".join(line.split()))
 
         def segments(lines: Sequence[str]) -> list[list[int]]:
-            symbols = numbers(find_words(lower(line, settings.language)) for line in lines)
-            return [ids.tolist() for ids in symbols.segments()]
+            return [ids.tolist() for ids in numbers(map(tokens, lines)).segments()]
 
         def best(words: list[int], row: Sequence[list[int]]) -> float:
             return max(2 * LCSseq.similarity(words, ref) / max(len(words) + len(ref), 1) for ref in row)

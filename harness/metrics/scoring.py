@@ -1,91 +1,135 @@
 """Scoring many outputs against the same references, on every core."""
 
 import multiprocessing
+import os
+import sys
+import threading
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
-from harness.core.cores import usable_cores
 from harness.core.errors import HarnessError
-from harness.core.spelling import canonical
-from harness.metrics import METRICS
-from harness.metrics.base import Array, Metric, Settings, Streams
+from harness.core.machine import usable_cores
+from harness.core.text.spelling import canonical
+from harness.metrics.aggregation import Array, Scale
+from harness.metrics.base import Metric, Settings, Streams
+from harness.metrics.registry import METRICS
 
 _SLICE_CHARACTERS = 1_000_000
 """Work is cut into slices of segments of about this size, which also bounds memory."""
 _PARALLEL_CHARACTERS = 50_000
 _SLOWEST_FIRST = ("ter", "meteor")
 _FORMS: dict[str, Literal["NFC", "NFKC"]] = {"nfc": "NFC", "nfkc": "NFKC"}
+_Job = tuple[Metric, Streams, Streams, Settings]
 
 
 @dataclass(frozen=True)
-class Scored:
+class Scores:
+    """One output's scores, from 0 to 100, by metric key."""
+
     scores: dict[str, float]
     signatures: dict[str, str]
-    statistics: dict[str, Array]
+    unscored: int = 0
+    """Segments that were left out because they have no reference."""
+    scales: dict[str, Scale] = field(default_factory=dict, repr=False)
+    statistics: dict[str, Array] = field(default_factory=dict, repr=False, compare=False)
 
 
 def score(
-    outputs: Streams,
-    references: Streams,
-    metrics: Sequence[Metric],
-    settings: Settings,
-    parallel: bool = False,
-) -> list[Scored]:
-    """Score each output. `parallel` forks, so it is for processes that have started no threads."""
+    outputs: Streams, references: Streams, metrics: Sequence[Metric], settings: Settings, unscored: int = 0
+) -> list[Scores]:
+    """Score each output. Every segment must have a reference: `unscored` counts those taken out before."""
     size = len(references[0])
     for lines in (*outputs, *references):
         if len(lines) != size or not size:
             raise HarnessError(f"Cannot score {len(lines):,} lines against {size:,} reference lines.")
+    signed, settings = signatures(references, metrics, settings, unscored), settings.fitted(references)
     characters = sum(len(line) for lines in (*outputs, *references) for line in lines)
-    cores = usable_cores() if parallel and characters > _PARALLEL_CHARACTERS else 1
+    cores = usable_cores() if characters > _PARALLEL_CHARACTERS and _can_fork() else 1
     slices = max(-(-characters // _SLICE_CHARACTERS), cores // len(metrics), 1)
-    jobs = [
-        (metric.key, [lines[a:b] for lines in outputs], [lines[a:b] for lines in references], settings)
+    jobs: list[_Job] = [
+        (metric, [lines[a:b] for lines in outputs], [lines[a:b] for lines in references], settings)
         for metric in sorted(metrics, key=lambda metric: metric.key not in _SLOWEST_FIRST)
         for a, b in _cuts(size, slices if metric.kind == "translation" else 1)
     ]
     # One worker loads or compiles TER's kernel at once; the other TER slices wait until that is done.
-    jobs[1:] = sorted(jobs[1:], key=lambda job: job[0] == "ter")
-    if min(cores, len(jobs)) > 1:
-        with ProcessPoolExecutor(min(cores, len(jobs)), multiprocessing.get_context("fork")) as pool:
-            pending = pool.map(_statistics, *zip(*jobs, strict=True))
-            signatures = {metric.key: metric.signature(len(references), settings) for metric in metrics}
-            done = list(pending)
-    else:
-        done = [_statistics(*job) for job in jobs]
-        signatures = {metric.key: metric.signature(len(references), settings) for metric in metrics}
-    results = []
+    jobs[1:] = sorted(jobs[1:], key=lambda job: job[0].key == "ter")
+    done, scales, results = _run(jobs, cores), {metric.key: metric.scale for metric in metrics}, []
     for number in range(len(outputs)):
         parts = [(job[0], arrays[number]) for job, arrays in zip(jobs, done, strict=True)]
-        statistics = {m.key: np.concatenate([array for key, array in parts if key == m.key]) for m in metrics}
-        scores = {m.key: float(m.score(statistics[m.key].sum(0, dtype=float))) for m in metrics}
-        results.append(Scored(scores, signatures, statistics))
+        statistics = {m.key: np.concatenate([array for of, array in parts if of is m]) for m in metrics}
+        scores = {key: scale.corpus_score(statistics[key]) for key, scale in scales.items()}
+        results.append(Scores(scores, signed, unscored, scales, statistics))
     return results
 
 
+def signatures(
+    references: Streams, metrics: Sequence[Metric], settings: Settings, unscored: int = 0
+) -> dict[str, str]:
+    fitted, left_out = settings.fitted(references), f"|unscored:{unscored}" if unscored else ""
+    return {metric.key: metric.signature(references, fitted) + left_out for metric in metrics}
+
+
 def spelling_cost(output: Sequence[str], references: Streams, settings: Settings) -> dict[str, float]:
-    """What BLEU and chrF would gain if output and references used one Unicode spelling."""
+    """What BLEU and chrF would gain if output and references used one Unicode spelling, by label."""
     metrics = [METRICS["bleu"], METRICS["chrf"]]
     respelled = [[canonical(line) for line in lines] for lines in (output, *references)]
     (written,) = score([output], references, metrics, settings)
     (unified,) = score(respelled[:1], respelled[1:], metrics, settings)
-    return {key: unified.scores[key] - written.scores[key] for key in written.scores}
+    return {m.scale.label: unified.scores[m.key] - written.scores[m.key] for m in metrics}
 
 
 def _cuts(size: int, slices: int) -> list[tuple[int, int]]:
     return list(pairwise(np.linspace(0, size, min(slices, size) + 1).astype(int).tolist()))
 
 
-def _statistics(key: str, outputs: Streams, references: Streams, settings: Settings) -> list[Array]:
+def _can_fork() -> bool:
+    """Forking is quick, but safe only with no other thread: so not in a notebook, nor beside a model."""
+    return threading.active_count() == 1 and sys.modules.keys().isdisjoint(("torch", "tokenizers"))
+
+
+def _run(jobs: Sequence[_Job], cores: int) -> list[list[Array]]:
+    if (workers := min(cores, len(jobs))) == 1:
+        return [_statistics(*job) for job in jobs]
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _end_with_parent) as pool:
+        return list(pool.map(_statistics, *zip(*jobs, strict=True)))
+
+
+def _end_with_parent() -> None:
+    """A forked worker shares its parent's locks, so it must not outlive a parent that is killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _statistics(metric: Metric, outputs: Streams, references: Streams, settings: Settings) -> list[Array]:
+    """Segments are grouped by how many references they have, so that no metric meets a missing one."""
     if form := _FORMS.get(settings.normalize):
         outputs, references = (
             [[unicodedata.normalize(form, line) for line in lines] for lines in streams]
             for streams in (outputs, references)
         )
-    return METRICS[key].statistics(outputs, references, settings)
+    present = [[line for line in row if line.strip()] for row in zip(*references, strict=True)]
+    groups: dict[int, list[int]] = defaultdict(list)
+    for index, row in enumerate(present):
+        groups[len(row)].append(index)
+    parts = [
+        metric.statistics(
+            [[lines[index] for index in rows] for lines in outputs],
+            list(zip(*(present[index] for index in rows), strict=True)),
+            settings,
+        )
+        for rows in groups.values()
+    ]
+    order = np.argsort(np.concatenate(list(groups.values())))
+    return [np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)]

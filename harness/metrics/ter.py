@@ -1,41 +1,53 @@
 """TER (Snover et al., 2006), as `sacrebleu.corpus_ter` computes it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from harness.metrics.base import Array, Metric, Settings, Streams, ratio, sacrebleu_version
+from harness.core.text.scripts import Writing, words
+from harness.metrics.aggregation import Array, Scale
+from harness.metrics.base import SACREBLEU, Metric, Settings, Streams
 from harness.metrics.ngrams import WordNumbers
+
+_SIGNATURES = {
+    "spaced": "tok:tercom|norm:no|punct:yes|asian:no",
+    "chinese": "tok:tercom|norm:yes|punct:yes|asian:yes",
+    "unspaced": "tok:char|norm:no|punct:yes|asian:no",
+}
 
 
 class Ter(Metric):
     """Statistics: the fewest edits to any reference, and the references' mean length."""
 
-    key, label = "ter", "TER"
-    higher_is_better = False
+    key, scale = "ter", Scale("TER", "error-rate", higher_is_better=False)
 
-    def describe(self, settings: Settings) -> str:
-        return f"case:lc|tok:tercom|norm:no|punct:yes|asian:no|version:{sacrebleu_version()}"
+    def describe(self, references: Streams, settings: Settings) -> str:
+        return f"case:lc|{_SIGNATURES[settings.writing]}|{SACREBLEU}"
 
     def statistics(self, outputs: Streams, references: Streams, settings: Settings) -> list[Array]:
         from harness.metrics.ter_kernel import count_edits
 
-        numbers = WordNumbers()
+        numbers, tokenize = WordNumbers(), _tokenizer(settings.writing)
 
         def segments(lines: Sequence[str]) -> list[Array]:
-            return numbers(line.lower().split() for line in lines).segments()
+            return numbers(tokenize(line.lower()) for line in lines).segments()
 
         prepared = list(zip(*map(segments, references), strict=True))
         lengths = [sum(map(len, row)) / len(row) for row in prepared]
         results = []
         for output in map(segments, outputs):
             edits = [
-                min(count_edits(words, ref) for ref in row)
-                for words, row in zip(output, prepared, strict=True)
+                min(count_edits(written, ref) for ref in row)
+                for written, row in zip(output, prepared, strict=True)
             ]
             results.append(np.column_stack([edits, lengths]))
         return results
 
-    def score(self, totals: Array) -> Array:
-        edits, length = totals[..., 0], totals[..., 1]
-        return 100 * np.where(length > 0, ratio(edits, length), edits > 0)
+
+def _tokenizer(writing: Writing) -> Callable[[str], list[str]]:
+    if writing != "chinese":
+        return str.split if writing == "spaced" else words
+    from sacrebleu.tokenizers.tokenizer_ter import TercomTokenizer
+
+    tercom = TercomTokenizer(normalized=True, asian_support=True)
+    return lambda line: tercom(line.rstrip()).split()

@@ -8,9 +8,9 @@ The code is plain loops, because numba compiles those several times faster than 
 import math
 
 import numpy as np
-from numba import njit
 
-from harness.metrics.base import Array
+from harness.core.compiled import compiled
+from harness.metrics.aggregation import Array
 
 _BEAM = 25
 _LONGEST_SHIFT = 10
@@ -35,7 +35,7 @@ def count_edits(output: Array, reference: Array) -> int:
     return int(_search(output.copy(), reference, low, high, tables[_TOP], tables[_SCRATCH], *notes))
 
 
-@njit(cache=True)
+@compiled
 def _fill(
     words: Array, reference: Array, low: Array, high: Array, known: Array, table: Array, start: int
 ) -> int:
@@ -52,7 +52,7 @@ def _fill(
     return int(above[len(reference) - low[-1] + 1])
 
 
-@njit(cache=True)
+@compiled
 def _align(
     words: Array, reference: Array, low: Array, table: Array, aligned: Array, wrong: Array, missed: Array
 ) -> None:
@@ -74,7 +74,7 @@ def _align(
         aligned[j], missed[j] = i - 1, 1
 
 
-@njit(cache=True)
+@compiled
 def _shift(words: Array, start: int, length: int, target: int, shifted: Array) -> int:
     """Move a span so that it stands before `target`. Returns the first position that may have changed."""
     to = target - length if target > start + length else min(target, len(words) - length)
@@ -84,7 +84,7 @@ def _shift(words: Array, start: int, length: int, target: int, shifted: Array) -
     return min(start, to)
 
 
-@njit(cache=True)
+@compiled
 def _search(
     words: Array,
     reference: Array,

@@ -1,1 +1,1 @@
-"""The steps of a run: check, train, predict, write, read back, score, record, store."""
+"""The steps of a run: plan, train, predict, score, record."""

@@ -5,91 +5,131 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.core.context import Context, Helper, Helpers, Order
-from harness.core.data import TrainingData
+from harness.core.data import TEST_SOURCES, TrainingData
 from harness.core.errors import HarnessError
 from harness.core.files import digest
-from harness.core.record import TEST_SOURCES, TRAIN
-from harness.core.spelling import Style
-from harness.core.system import System
-from harness.core.workspace import Workspace
-from harness.runner.building import build, configured
-from harness.runner.plugins import Plugin, blamed, find_plugin
-from harness.runner.prediction import kept_plugin, predict_lines, revive
+from harness.core.plugin.context import Context, Helper, Helpers, Order
+from harness.core.plugin.discovery import Plugin, find_plugin
+from harness.core.plugin.options import secret_keys, secret_variable, storable
+from harness.core.plugin.system import System
+from harness.core.testset import DEV
+from harness.core.text.spelling import Style
+from harness.runner.load import build_system, configure_system, load_plugin, load_run_data, load_system
+from harness.runner.predict import predict_lines
+from harness.runner.train import train_system
+from harness.tasks.load import TaskData
+from harness.tasks.overlap import pairs_seen
+from harness.workspace.lookup import matching_runs, only_run
+from harness.workspace.run import CHECKPOINT_FOLDER, MODEL_FOLDER, StoredRun
+from harness.workspace.storage import Storage
 
 _REPORTED = ("train_steps", "train_seconds", "train_epochs")
 
 
 @dataclass(frozen=True)
 class WorkspaceHelpers(Helpers):
-    workspace: Workspace
+    storage: Storage
+    guarded: TaskData | None = None
+    """While a run is planned: its data, whose development pairs no loaded run may have trained on."""
 
     def check(self, order: Order, data: TrainingData, context: Context) -> System:
-        _, system = self._ready(order, data, context)
-        context.uses.extend([system.context.code_hash, *system.context.uses])
+        _, system = _configure(order, data, context)
+        context.uses.extend([system.context.version, *system.context.uses])
         return system
 
     def train(self, name: str, order: Order, data: TrainingData, context: Context) -> Helper:
-        plugin, ready = self._ready(order, data, context)
-        own, options = ready.context, ready.options.model_dump(mode="json")
+        plugin, configured = _configure(order, data, context)
+        inner, options = configured.context, storable(configured.options)
 
-        def housed(folder: Path) -> System:
-            return build(
-                plugin,
-                options,
-                replace(own, model_dir=folder / "model", checkpoint_dir=folder / "checkpoints"),
+        def system_in(folder: Path) -> System:
+            staged = replace(
+                inner, model_dir=folder / MODEL_FOLDER, checkpoint_dir=folder / CHECKPOINT_FOLDER
             )
+            return build_system(plugin, options, staged)
 
         def train_in(folder: Path) -> None:
             context.progress.note(f"Training the {name} ({plugin.name})")
-            system = housed(folder)
-            system.context.model_dir.mkdir(exist_ok=True)
-            system.context.checkpoint_dir.mkdir(exist_ok=True)
-            with blamed(f"{plugin.name} failed in train"):
-                system.train(data)
-            shutil.rmtree(system.context.checkpoint_dir)
+            train_system(system_in(folder), plugin.name, data)
+            shutil.rmtree(folder / CHECKPOINT_FOLDER)
             context.stats[name.replace(" ", "_")] = {
-                key: own.stats[key] for key in _REPORTED if key in own.stats
+                key: inner.stats[key] for key in _REPORTED if key in inner.stats
             }
 
-        inputs = [own.code_hash, options, own.seed, own.device, own.source, own.target, own.related]
-        inputs += [data.train.digest(), data.dev.digest()]
-        inputs += own.uses
-        # Only the helper's code matters, so different systems that order the same model share it.
-        folder = replace(context, code_hash=own.code_hash).stage(name, inputs, train_in, resumable=True)
-        return _helper(housed(folder), plugin.name, digest(inputs))
+        inputs = [inner.version, options, inner.seed, inner.device, inner.source, inner.target, inner.related]
+        inputs += [data.train.digest(), data.dev.digest(), *inner.uses]
+        # Only the helper's version matters, so different systems that order the same model share it.
+        folder = replace(context, version=inner.version).stage(name, inputs, train_in, resumable=True)
+        return _helper(system_in(folder), plugin.name, digest(inputs))
 
     def load(self, run: str, source: str, target: str | None, context: Context) -> Helper:
-        record = self.workspace.find(run)
-        if (record.source, record.target) != (source, target):
+        matches = matching_runs(self.storage, run)
+        fitting = [
+            found for found in matches if (found.record.source, found.record.target) == (source, target)
+        ]
+        stored = only_run(run, fitting or matches)
+        record = stored.record
+        if not fitting:
             raise HarnessError(
                 f"{record.id} was trained for {record.source} to {record.target or 'labels'}, "
                 f"but {source} to {target or 'labels'} is needed."
             )
-        if TRAIN not in record.steps:
+        if not stored.has_model:
             raise HarnessError(f"{record.id} has no trained model.")
-        system = revive(
-            kept_plugin(self.workspace.run(record.id), record), record, self.workspace, context.progress
+        if self.guarded:
+            self._require_unseen(stored, self.guarded)
+        system = load_system(
+            stored,
+            load_plugin(stored, self.storage),
+            self.storage,
+            WorkspaceHelpers(self.storage),
+            context.device,
         )
-        system.context = replace(system.context, device=context.device)
+        system.context = replace(system.context, progress=context.progress)
         context.uses.append(record.id)
         if TEST_SOURCES in record.stats:
             context.stats[TEST_SOURCES] = record.stats[TEST_SOURCES]
         return _helper(system, record.system, record.id)
 
-    def _ready(self, order: Order, data: TrainingData, context: Context) -> tuple[Plugin, System]:
-        wanted = order.system
-        plugin = find_plugin(wanted) if isinstance(wanted, str) else Plugin(wanted.__name__, wanted)
-        kind = "translation" if order.target else "classification"
-        if kind not in plugin.system.kinds:
-            raise HarnessError(f"{plugin.name} does not do {kind}.")
-        own = replace(context, source=order.source, target=order.target, related=order.related)
-        own = replace(own, code_hash=plugin.code_hash, stats={}, uses=[], rank=0, world_size=1)
-        known = {key: v for key, v in order.inherited.items() if key in plugin.system.Options.model_fields}
-        system = configured(plugin, {**known, **order.options}, own, data)
-        if system.reads_test_sources:
-            raise HarnessError(f"{plugin.name} cannot read test sources as a stage of another system.")
-        return plugin, system
+    def _require_unseen(self, run: StoredRun, ours: TaskData) -> None:
+        """A model that has seen our development pairs would hand them on in whatever it translates."""
+        try:
+            theirs = load_run_data(run, self.storage).data.train
+        except HarnessError as error:
+            held = self.storage.test_sets.load(run.record.held_out or "")
+            their_lines = {*held.sources, *held.references[0]} if held else set()
+            if ours.held_out and not their_lines.issuperset(ours.tests[DEV].sources):
+                raise HarnessError(
+                    f"{run.id} may have trained on this task's development data. {error}"
+                ) from None
+            return
+        for name, test in ours.tests.items():
+            if leaked := len(pairs_seen(test, theirs) - pairs_seen(test, ours.data.train)):
+                message = f"{run.id} trained on {leaked:,} of the {len(test.sources):,} pairs of {name}"
+                if name == DEV:
+                    raise HarnessError(
+                        f"{message}. Train it again, with the same development data as this task."
+                    )
+                self.storage.progress.warn(f"{message}, so scores there may be too high.")
+
+
+def _configure(order: Order, data: TrainingData, context: Context) -> tuple[Plugin, System]:
+    plugin = find_plugin(order.system)
+    kind = "translation" if order.target else "classification"
+    if kind not in plugin.system.kinds:
+        raise HarnessError(f"{plugin.name} does not do {kind}.")
+    if key := next((key for key in secret_keys(plugin.system.Options) if key in order.options), None):
+        raise HarnessError(
+            f"{key} is secret, and would be stored with this run's options. Set ${secret_variable(key)}."
+        )
+    inner = replace(context, source=order.source, target=order.target, related=order.related)
+    inner = replace(inner, version=plugin.version, stats={}, uses=[], rank=0, world_size=1)
+    known = {
+        key: value for key, value in order.inherited.items() if key in plugin.system.Options.model_fields
+    }
+    system = configure_system(plugin, {**known, **order.options}, inner, data)
+    if system.reads_test_sources:
+        raise HarnessError(f"{plugin.name} cannot read test sources as a stage of another system.")
+    return plugin, system
 
 
 def _helper(system: System, name: str, key: str) -> Helper:

@@ -2,10 +2,11 @@
 
 from harness.core.data import TrainingData
 from harness.core.errors import HarnessError
-from harness.core.system import System
+from harness.core.plugin.system import System
 
 
 class LabelSystem(System):
+    version = 1
     kinds = ("classification",)
 
     def check(self, data: TrainingData) -> None:

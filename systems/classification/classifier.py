@@ -1,11 +1,11 @@
 """The classifier that all neural classification systems share."""
 
-from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from harness.core.data import TrainingData
 from harness.core.errors import HarnessError
+from harness.core.files import digest
 from systems.classification.base import LabelSystem
 from systems.classification.options import ClassifierOptions
 from systems.neural import hub
@@ -21,10 +21,10 @@ class Classifier(LabelSystem):
     Subclass it and override `augment` to try a data method.
     """
 
+    version = 1
     distributed = True
     Options = ClassifierOptions
     options: ClassifierOptions
-    earlier_options: ClassVar[Mapping[str, object]] = {"frozen_layers": 0.0, "pooling": "last"}
 
     def check(self, data: TrainingData) -> None:
         super().check(data)
@@ -42,7 +42,7 @@ class Classifier(LabelSystem):
         import torch
 
         from systems.classification.network import Network
-        from systems.neural.loop import Curriculum, fit
+        from systems.neural.loop import TrainingSet, fit
         from systems.neural.machine import device_of
 
         augmented, context, options = self.augment(data), self.context, self.options
@@ -50,7 +50,12 @@ class Classifier(LabelSystem):
         context.progress.update(f"Loading {options.pretrained}")
         torch.manual_seed(context.seed)
         network = Network(options.pretrained, sorted({*train.labels, *dev.labels}), options)
-        corpus = Curriculum(network.rows(train), network.rows(dev), options.max_tokens)
+        corpus = TrainingSet(
+            network.rows(train),
+            network.rows(dev),
+            options.max_tokens,
+            digest(network.tokenizer.get_vocab(), network.labels),
+        )
         context.stats.update(train_rows=len(train), train_rows_cut=network.count_cut(train.texts))
         if options.pooling == "layers":
             network.to(device_of(context)).standardise(corpus.train.source)

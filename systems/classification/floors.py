@@ -11,14 +11,16 @@ from pydantic import Field
 from harness.core.data import TrainingData
 from harness.core.errors import HarnessError
 from harness.core.files import write_json
-from harness.core.languages import lower
-from harness.core.spelling import canonical
-from harness.core.system import Options
+from harness.core.plugin.system import Options
+from harness.core.text.languages import lower
+from harness.core.text.spelling import canonical
 from systems.classification.base import LabelSystem
 
 
 class Majority(LabelSystem):
     """Gives every text the commonest training label."""
+
+    version = 1
 
     def train(self, data: TrainingData) -> None:
         counts = Counter(data.train.labelled(self.context.source).labels)
@@ -38,6 +40,7 @@ class LinearOptions(Options):
 class Linear(LabelSystem):
     """A linear classifier over character n-grams."""
 
+    version = 1
     Options = LinearOptions
     options: LinearOptions
 

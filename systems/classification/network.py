@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from harness.core.data import Labelled
 from harness.core.files import blocks, write_json
-from harness.core.spelling import canonical
+from harness.core.text.spelling import canonical
 from systems.classification.head import Head
 from systems.classification.options import ClassifierOptions
 from systems.neural import hub
@@ -42,7 +42,9 @@ class Network(Model):
     def _freeze(self, options: ClassifierOptions) -> None:
         depth = self.encoder.config.num_hidden_layers
         stacks = [
-            own for own in self.encoder.modules() if isinstance(own, nn.ModuleList) and len(own) == depth
+            module
+            for module in self.encoder.modules()
+            if isinstance(module, nn.ModuleList) and len(module) == depth
         ]
         # An encoder whose layers share their weights, such as ALBERT, has no lower ones to freeze.
         if stacks and (frozen := int(options.frozen_layers * depth)):
@@ -67,8 +69,7 @@ class Network(Model):
         return network
 
     def save(self, folder: Path) -> None:
-        self.encoder.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
+        hub.save(folder, self.encoder, self.tokenizer)
         save_file(self.head.state_dict(), folder / "head.safetensors")
         write_json(folder / "labels.json", self.labels)
 
@@ -102,7 +103,9 @@ class Network(Model):
         real = torch.arange(ids.shape[1], device=device) < lengths
         output = self.encoder(input_ids=ids, attention_mask=real, output_hidden_states=True)
         layers = [*output.hidden_states[:-1], output.last_hidden_state][-len(self.head.centre) :]
-        return torch.stack([(own * real[..., None]).sum(1) / lengths.clamp(min=1) for own in layers], dim=1)
+        return torch.stack(
+            [(states * real[..., None]).sum(1) / lengths.clamp(min=1) for states in layers], dim=1
+        )
 
     def forward(self, batch: Bitext, smoothing: float) -> Tensor:
         return self._losses(batch, smoothing).sum()

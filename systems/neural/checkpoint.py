@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from harness.core.files import replacing
+from systems.neural.tokens import Bitext, Tokens
 
-_NAME = "checkpoint.pt"
+_NAME, _DATA = "checkpoint.pt", "data.npz"
 
 
 def save(folder: Path, state: dict[str, Any]) -> None:
@@ -28,6 +30,23 @@ def load(folder: Path) -> dict[str, Any] | None:
     return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
 
 
+def keep_data(folder: Path, train: Bitext, dev: Bitext) -> None:
+    """Once, beside the checkpoint: a stage that is built again might give other data."""
+    if not (folder / _DATA).exists():
+        with replacing(folder / _DATA) as file:
+            np.savez(file, *train.arrays(), *dev.arrays())
+
+
+def kept_data(folder: Path) -> tuple[Bitext, Bitext] | None:
+    """The training and development data of the checkpoint in this folder."""
+    if not ((folder / _DATA).exists() and (folder / _NAME).exists()):
+        return None
+    with np.load(folder / _DATA) as saved:
+        arrays = [saved[name] for name in saved.files]
+    sides = [Tokens(*arrays[start : start + 2]) for start in range(0, len(arrays), 2)]
+    return Bitext(*sides[:2]), Bitext(*sides[2:])
+
+
 @contextmanager
 def deferred_interrupts() -> Iterator[threading.Event]:
     """Turn the first Ctrl-C or SIGTERM into a flag, so that the step can finish and be saved."""
@@ -38,7 +57,8 @@ def deferred_interrupts() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         asked.set()
 
-    before = {number: signal.signal(number, defer) for number in (signal.SIGINT, signal.SIGTERM)}
+    is_main = threading.current_thread() is threading.main_thread()  # No other thread gets signals.
+    before = {number: signal.signal(number, defer) for number in (signal.SIGINT, signal.SIGTERM) if is_main}
     try:
         yield asked
     finally:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.core.context import Context
 from harness.core.errors import HarnessError
-from harness.core.spelling import canonical
+from harness.core.plugin.context import Context
+from harness.core.text.spelling import canonical
 from systems.neural import hub
 
 Vectors = NDArray[np.float32]
@@ -21,7 +21,7 @@ def unknown_rate(name: str, option: str, language: str, lines: Sequence[str]) ->
     """The share of unknown tokens in an even sample. Refuses a script that the model cannot read."""
     tokenizer = hub.load_tokenizer(name)
     sample = [canonical(line) for line in lines[:: -(-len(lines) // _SAMPLE_LINES)]]
-    ids = [n for own in tokenizer(sample, add_special_tokens=False, verbose=False).input_ids for n in own]
+    ids = [n for line in tokenizer(sample, add_special_tokens=False, verbose=False).input_ids for n in line]
     rate = ids.count(tokenizer.unk_token_id) / max(len(ids), 1)
     if rate > _UNREADABLE:
         raise HarnessError(
@@ -46,14 +46,15 @@ class SentenceEncoder:
         self._context.progress.update(f"Loading {self._name}")
         with hub.loading(self._name):
             model = SentenceTransformer(self._name, device=str(machine.device_of(self._context)))
-        machine.keep_freed_memory()
         return model.bfloat16() if machine.uses_bf16(model.device, "auto") else model.float()
 
     def embed(self, lines: Sequence[str]) -> Vectors:
         """[lines, size]. A line is cut at the model's own limit."""
-        vectors = self._model.encode(
-            [*map(canonical, lines)], convert_to_tensor=True, show_progress_bar=False
-        )
+        from systems.neural.machine import keeping_freed_memory
+
+        model = self._model
+        with keeping_freed_memory():
+            vectors = model.encode([*map(canonical, lines)], convert_to_tensor=True, show_progress_bar=False)
         return np.asarray(vectors.float().cpu())
 
     def count_cut(self, lines: Sequence[str]) -> int:

@@ -1,5 +1,6 @@
 """Pretrained models and tokenizers, by hub name or from a folder."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,9 +12,34 @@ from harness.core.files import digest, digest_file
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
+def quiet() -> Iterator[None]:
+    """Without the progress bars and notes of transformers, whose settings are then put back."""
+    from transformers.utils import logging
+
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     try:
         yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            with warnings.catch_warnings(action="ignore"):  # The environment may have switched them off.
+                logging.enable_progress_bar()
+
+
+def save(folder: Path, *parts: Any) -> None:
+    """A model and its tokenizer."""
+    with quiet():
+        for part in parts:
+            part.save_pretrained(folder)
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    try:
+        with quiet():
+            yield
     except (OSError, ValueError) as error:
         reason = str(error).strip().split("\n")[0]
         raise HarnessError(f"Cannot load '{name}' from a folder or from the model hub: {reason}") from None
@@ -51,9 +77,9 @@ def identity(name: str) -> str:
         return _commit(name)
     hashes = {}
     for path in folder.rglob("*"):
-        if path.is_file() and not (own := path.relative_to(folder).as_posix()).startswith("."):
+        if path.is_file() and not (relative := path.relative_to(folder).as_posix()).startswith("."):
             status = path.stat()
-            hashes[own] = _file_hash(path.resolve(), status.st_size, status.st_ctime_ns)
+            hashes[relative] = _file_hash(path.resolve(), status.st_size, status.st_ctime_ns)
     return digest(hashes)
 
 

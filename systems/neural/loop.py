@@ -7,14 +7,14 @@ resumed run needs in order to make the same choices as one that was never interr
 import math
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
 import torch
 
-from harness.core.context import Context
 from harness.core.errors import HarnessError
+from harness.core.plugin.context import Context
 from systems.neural import checkpoint, machine, schedule
 from systems.neural.learner import Learner, Model
 from systems.neural.options import TrainingOptions
@@ -37,28 +37,31 @@ class Position:
 
 
 @dataclass(frozen=True)
-class Curriculum:
+class TrainingSet:
     train: Bitext
     dev: Bitext
     max_tokens: int
     """Pairs with a longer side are left out, and counted."""
+    vocabulary: str
+    """Stands for what the ids mean. A checkpoint made under another is refused."""
     batch_tokens: int = 1
     """Target tokens in a batch, unless the options count it in sentences."""
     fresh_sources: Callable[[int], Tokens] | None = None
     """Other sources for an epoch after the first; empty to keep the first's."""
 
 
-def fit(model: Model, data: Curriculum, options: TrainingOptions, context: Context) -> None:
+def fit(model: Model, data: TrainingSet, options: TrainingOptions, context: Context) -> None:
     """Train until the budget or the patience ends, and leave `model` with its best weights."""
-    machine.keep_freed_memory()
     device = machine.device_of(context)
-    with machine.process_group(context, device):
+    with machine.keeping_freed_memory(), machine.flushing_denormals(), machine.process_group(context, device):
+        if kept := machine.from_leader(checkpoint.kept_data(context.checkpoint_dir)):
+            data = replace(data, train=kept[0], dev=kept[1])
         learner = Learner(model, options, device, context.world_size)
         _Training(learner, data, context).run()
 
 
 class _Training:
-    def __init__(self, learner: Learner, data: Curriculum, context: Context) -> None:
+    def __init__(self, learner: Learner, data: TrainingSet, context: Context) -> None:
         train, dev, max_tokens = data.train, data.dev, data.max_tokens
         self.learner, self.options, self.context = learner, learner.options, context
         self.data, self.dev = data, dev
@@ -172,12 +175,19 @@ class _Training:
         """Write a checkpoint; return the seconds that it took."""
         began = time.monotonic()
         if self.context.rank == 0:
-            checkpoint.save(self.context.checkpoint_dir, {**self.learner.state(), "at": asdict(self.at)})
+            state = {**self.learner.state(), "at": asdict(self.at), "vocabulary": self.data.vocabulary}
+            checkpoint.save(self.context.checkpoint_dir, state)
+            checkpoint.keep_data(self.context.checkpoint_dir, self.data.train, self.data.dev)
         self._publish()
         return time.monotonic() - began
 
     def _restore(self) -> None:
         if state := machine.from_leader(checkpoint.load(self.context.checkpoint_dir)):
+            if state.get("vocabulary", self.data.vocabulary) != self.data.vocabulary:
+                raise HarnessError(
+                    "The checkpoint was made with another vocabulary or other labels than the model has now. "
+                    "Restore the pretrained model that the run began with, or start a new run."
+                )
             self.learner.restore(state)
             self.at = Position(**state["at"])
             self.context.progress.note(f"Carrying on from step {self.at.step}")

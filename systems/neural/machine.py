@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -10,11 +11,16 @@ from typing import TypeVar
 import torch
 import torch.distributed as dist
 
-from harness.core.context import Context
 from harness.core.errors import HarnessError
+from harness.core.plugin.context import Context
 
 T = TypeVar("T")
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
+_USUAL_MALLOC = {_M_MMAP_MAX: 65_536, _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 64 << 20}
+"""What glibc's own tuning arrives at in a process that handles large arrays."""
+_SMALLEST_NORMAL = sys.float_info.min
+_FENV_BYTES = 256
+"""More than any platform's `fenv_t`."""
 
 
 def device_of(context: Context) -> torch.device:
@@ -34,17 +40,52 @@ def uses_bf16(device: torch.device, precision: str) -> bool:
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
-def keep_freed_memory() -> None:
+@contextmanager
+def keeping_freed_memory() -> Iterator[None]:
     """Stop glibc from returning each step's tensors to the system, only to fault them in again.
 
     Every batch has new shapes, and oneDNN would keep a kernel for each, scattered through the heap.
     """
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "96")
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_MMAP_MAX, 0)
+    libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+    try:
+        yield
+    finally:
+        for setting, value in _USUAL_MALLOC.items():
+            libc.mallopt(setting, value)
+        libc.malloc_trim(0)
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Treat denormal floats as zero, on every thread that torch computes on, and then as before.
+
+    The momentum of a unit that has stopped firing decays into them, and some processors take a hundred times
+    longer over each. The setting belongs to one thread, so it is handed to those of OpenMP's pool too.
+    """
+    was_flushing = _SMALLEST_NORMAL / 2 == 0
+    torch.set_flush_denormal(True)
+    _share_float_settings()
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
+        _share_float_settings()
+
+
+def _share_float_settings() -> None:
+    """GNU OpenMP's threads keep the settings that they began with. LLVM's follow by themselves."""
+    libraries = ctypes.CDLL(torch._C.__file__)
+    if hasattr(libraries, "GOMP_parallel"):
+        settings = ctypes.create_string_buffer(_FENV_BYTES)
+        libraries.fegetenv(settings)
+        libraries.GOMP_parallel(libraries.fesetenv, settings, torch.get_num_threads(), 0)
 
 
 @contextmanager

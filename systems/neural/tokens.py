@@ -110,6 +110,9 @@ class Bitext:
     def __len__(self) -> int:
         return len(self.source)
 
+    def arrays(self) -> list[Ints]:
+        return [self.source.ids, self.source.offsets, self.target.ids, self.target.offsets]
+
     def take(self, rows: Ints) -> "Bitext":
         return Bitext(self.source.take(rows), self.target.take(rows))
 

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.core.context import Context
 from harness.core.data import Corpora, Pairs
-from harness.core.spelling import canonical
+from harness.core.plugin.context import Context
+from harness.core.text.spelling import canonical
 from systems.neural.tokens import Bitext, Tokens
 from systems.translation.options import TranslatorOptions
 from systems.translation.vocabulary import Vocabulary, tag
 
 if TYPE_CHECKING:
-    from systems.translation.moses import Moses
+    from systems.translation.moses import FirstMoses, Moses
 
 _VOCABULARY_PAIRS = 200_000
 """Beyond this many pairs, the vocabulary is learned on an even sample."""
@@ -24,11 +24,11 @@ class Codec:
 
     def __init__(self, folder: Path, options: TranslatorOptions) -> None:
         self.vocabulary = Vocabulary.load(folder)
-        self._moses: Moses | None = None
+        self._moses: Moses | FirstMoses | None = None
         if options.subwords == "moses-bpe":
             from systems.translation import moses
 
-            self._moses = moses.Moses(folder)
+            self._moses = moses.load(folder)
 
     def prefix(self, language: str) -> list[int]:
         """What a target in this language starts with: its tag, if the model writes several languages."""
@@ -58,7 +58,13 @@ class Codec:
 def prepare(
     train: Sequence[Pairs], dev: Pairs, options: TranslatorOptions, context: Context
 ) -> tuple[Codec, Bitext, Bitext]:
-    """Learn the vocabulary and encode both corpora, or find that done. The codec goes to `model_dir`."""
+    """Learn the vocabulary and encode both corpora, or find that done. The codec goes to `model_dir`.
+
+    A run that has a checkpoint keeps the vocabulary that it began with, whatever the cache holds by now.
+    """
+    if any(context.checkpoint_dir.glob("checkpoint*.pt")):
+        codec = Codec(context.model_dir, options)
+        return codec, codec.bitext(train), codec.bitext([dev])
 
     def build(folder: Path) -> None:
         context.progress.update("Learning the vocabulary")
@@ -87,12 +93,12 @@ def _learn(folder: Path, train: Sequence[Pairs], options: TranslatorOptions) -> 
     if options.subwords == "moses-bpe":
         from systems.translation import moses
 
-        preprocessing = moses.Moses.learn(folder, sample)
+        preprocessing = moses.Moses.learn(folder, sample, {pairs.target for pairs in train})
     lines = [_cleaned(line, language, preprocessing) for language, line in sample]
     targets = sorted({pairs.target for pairs in train})
     tags = [tag(language) for language in targets] if len(targets) > 1 else []
     Vocabulary.learn(lines, options.subwords, options.vocab_size, tags).save(folder)
 
 
-def _cleaned(line: str, language: str, moses: "Moses | None") -> str:
+def _cleaned(line: str, language: str, moses: "Moses | FirstMoses | None") -> str:
     return moses.apply(canonical(line), language) if moses else canonical(line)

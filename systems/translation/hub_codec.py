@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.core.data import Pairs
 from harness.core.files import blocks
-from harness.core.spelling import canonical
+from harness.core.text.spelling import canonical
 from systems.neural.tokens import Bitext, Tokens
 
 

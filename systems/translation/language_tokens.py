@@ -4,19 +4,13 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from harness.core.errors import HarnessError, suggest
-from harness.core.languages import base_language, usual_script
+from harness.core.text.languages import base_language, usual_script
 
 _FAMILIES = {  # What a family's tokens look like, and how to name a new one.
     r"([a-z]{3})_[A-Z][a-z]{3}": "{}_Zyyy",  # NLLB
     r"([a-z]{2})_[A-Z]{2}": "{}_XX",  # mBART-50
     r"__([a-z]{2,3})__": "__{}__",  # M2M-100
 }
-_CODES = """
-    ar:arb as:asm az:azj bn:ben bodo:brx cs:ces de:deu en:eng es:spa et:est fr:fra gu:guj ha:hau hi:hin
-    is:isl it:ita ja:jpn kn:kan ko:kor ml:mal mr:mar my:mya ne:npi or:ory pa:pan pt:por ru:rus si:sin
-    sw:swh ta:tam te:tel tr:tur uk:ukr ur:urd zh:zho
-"""
-_THREE_LETTERS = dict(pair.split(":") for pair in _CODES.split())
 
 
 def parse_codes(text: str) -> dict[str, str]:
@@ -34,23 +28,23 @@ def language_tokens(
     `add` is None where the model will not be trained, so that a new token would mean nothing to it.
     """
     for pattern, new in _FAMILIES.items():
-        if own := {token: match[1] for token in special if (match := re.fullmatch(pattern, token))}:
-            return {language: _token(language, own, stand_ins, new, add) for language in languages}
+        if known := {token: match[1] for token in special if (match := re.fullmatch(pattern, token))}:
+            return {language: _token(language, known, stand_ins, new, add) for language in languages}
     if stand_ins:
         raise HarnessError("This model has no language tokens, so language_codes cannot apply.")
     return {}
 
 
 def _token(
-    language: str, own: Mapping[str, str], stand_ins: Mapping[str, str], new: str, add: bool | None
+    language: str, known: Mapping[str, str], stand_ins: Mapping[str, str], new: str, add: bool | None
 ) -> str:
     code = stand_ins.get(language, language)
-    if exact := [token for token in (code, code.replace("-", "_"), f"__{code}__") if token in own]:
+    if exact := [token for token in (code, code.replace("-", "_"), f"__{code}__") if token in known]:
         return exact[0]
     if language in stand_ins:
-        raise HarnessError(f"The model has no language code '{code}'. {suggest(code, own)}")
+        raise HarnessError(f"The model has no language code '{code}'. {suggest(code, known)}")
     base = base_language(language)
-    same = [token for token, name in own.items() if name in (base, _THREE_LETTERS.get(base))]
+    same = [token for token, name in known.items() if base_language(name) == base]
     # mni-Mtei is not mni_Beng: a stated script must be the token's own.
     if stated := re.search(r"[-_]([A-Z][a-z]{3})$", language):
         is_usual = usual_script(language) == usual_script(base) is not None

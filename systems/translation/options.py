@@ -1,9 +1,10 @@
 """The options of every translation system. `recipes` fits their defaults to a corpus, engine or paper."""
 
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
+from harness.core.plugin.system import COMMA_LIST
 from systems.neural.options import TrainingOptions
 
 Paper = Literal["word-noise", "end-sentence"]
@@ -50,7 +51,7 @@ class TranslatorOptions(TrainingOptions):
     """A transformers sequence-to-sequence model to fine-tune: a hub name or a folder."""
     lora_rank: int = Field(0, ge=0)
     """With pretrained: train LoRA adapters of this rank, not all weights."""
-    language_codes: str = ""
+    language_codes: Annotated[str, COMMA_LIST] = ""
     """With pretrained: the model's code for a task language, as in as:bn_IN,mni:bn_IN."""
     add_languages: bool = False
     """With pretrained: add a token for each language that the model lacks."""

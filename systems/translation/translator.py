@@ -6,20 +6,22 @@ from functools import cached_property
 
 from harness.core.data import Pairs, TrainingData
 from harness.core.errors import HarnessError
-from harness.core.loops import is_looping
-from harness.core.system import System
+from harness.core.plugin.system import System
+from harness.core.text.loops import is_looping
+from harness.core.text.scripts import joined
 from systems.translation import recipes
-from systems.translation.engine import Engine
+from systems.translation.engines.base import Engine
 from systems.translation.options import TranslatorOptions
 
 _NO_REPEAT = (3, 1)
 """A looping line is decoded again with no repeated trigram and, failing that, no repeated token."""
-_BOUNDARIES = (r"[.!?।॥꯫]\s+", r"[,;:]\s+", r"\s+")
+_BOUNDARIES = (r"[.!?।॥꯫؟۔።။។᱾]\s+|[。！？]", r"[,;:،፣၊]\s+|[，、；：]", r"\s+")
 
 
 class Translator(System):
     """Trains a translation model. Subclass it and override `augment` to try a data method."""
 
+    version = 1
     kinds = ("translation",)
     distributed = True
     Options = TranslatorOptions
@@ -73,7 +75,7 @@ class Translator(System):
         parts = [self._parts(*pair) for pair in zip(inputs, self._engine.lengths(inputs), strict=True)]
         self.context.count("inputs_split", sum(len(pieces) > 1 for pieces in parts))
         translations = iter(self._translate([piece for pieces in parts for piece in pieces]))
-        return [self.context.style.apply(" ".join(next(translations) for _ in pieces)) for pieces in parts]
+        return [self.context.style.apply(joined(next(translations) for _ in pieces)) for pieces in parts]
 
     def _translate(self, lines: list[str]) -> list[str]:
         outputs = self._engine.translate(lines, no_repeat=0) if lines else []
@@ -105,13 +107,13 @@ class Translator(System):
     @cached_property
     def _engine(self) -> Engine:
         if self.options.pretrained:
-            from systems.translation.pretrained import PretrainedEngine
+            from systems.translation.engines.pretrained import PretrainedEngine
 
             return PretrainedEngine(self.options, self.context)
         if self.options.engine == "fairseq":
-            from systems.translation.fairseq import FairseqEngine
+            from systems.translation.engines.fairseq import FairseqEngine
 
             return FairseqEngine(self.options, self.context)
-        from systems.translation.scratch import ScratchEngine
+        from systems.translation.engines.scratch import ScratchEngine
 
         return ScratchEngine(self.options, self.context)

@@ -12,7 +12,7 @@ import numpy as np
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from harness.core.files import blocks, write_json
-from harness.core.spelling import KHANDA_TA, OLD_KHANDA_TA
+from harness.core.text.spelling import KHANDA_TA, OLD_KHANDA_TA
 from systems.neural.tokens import Ints
 
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")

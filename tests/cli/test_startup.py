@@ -26,17 +26,25 @@ def test_quick_commands_load_nothing_heavy(cli, command):
     assert "typer" in modules and not modules & HEAVY
 
 
-def test_stemming_loads_no_scipy_and_leaves_nltk_whole():
-    code = (
-        "import sys; from harness.metrics.porter import stemmer; stem = stemmer();"
-        "print('scipy' in sys.modules); import nltk;"
-        "print(stem('ponies'), nltk.PorterStemmer().stem('ponies'))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [
-        "False",
-        "poni",
-        "poni",
+def test_commands_that_only_handle_files_never_load_a_model_library(cli):
+    task = toy_task()
+    cli("run", "copy", "--task", task)
+    commands = [
+        ("score", "toy.test.xx", "--ref", "toy.test.en", "--lang", "en"),
+        ("validate", "toy.test.en", "--task", task),
+        ("submit", "toy.test.en", "--task", task),
+        ("leaderboard",),
+        ("report", "-o", "site", "--references"),
     ]
+    for command in commands:
+        modules = imported(*command)
+        assert "numpy" in modules and not modules & {"torch", "transformers", "nltk", "pandas"}, command
+
+
+def test_importing_the_package_and_asking_for_help_load_next_to_nothing():
+    code = "import sys, harness; print([name for name in sys.modules if name.startswith('harness.')])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+    assert not imported("--help") & {"numpy", "pydantic", "duckdb"}
 
 
 def test_the_workspace_option_may_come_before_the_command(cli):
@@ -63,3 +71,19 @@ def test_the_shell_completes_commands_and_options():
             "COMP_CWORD": str(typed.count(" ")),
         }
         assert subprocess.check_output([HARNESS], env=os.environ | asked, text=True).split() == [offered]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "run copy --task a --task b",
+        "run copy --set a=1 --set a=2",
+        "leaderboard --team a --team b",
+        "task new --source a --source b",
+        "--workspace a leaderboard --workspace b",
+        "--workspace a --workspace b leaderboard",
+    ],
+)
+def test_no_repeated_flag_is_dropped(cli, arguments):
+    error = cli.fails(*arguments.split(), status=2)
+    assert "more than once" in error or "two values" in error

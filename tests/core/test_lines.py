@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from harness.core import limits
 from harness.core.errors import FileError
 from harness.core.files import folder_name, replacing, safe_name
-from harness.core.lines import read_lines
+from harness.core.readers.lines import read_lines
 from tests.support import write
 
 LINE = st.text(st.characters(codec="utf-8", exclude_characters="\n\0\ufeff"), min_size=1).map(
@@ -62,3 +62,8 @@ def test_any_text_makes_one_harmless_and_distinct_folder_name(tmp_path, first, s
 def test_a_file_whose_lines_end_with_cr_alone_is_named(tmp_path):
     with pytest.raises(FileError, match="CR alone"):
         read_lines(write(tmp_path / "old-mac", "one\rtwo\rthree\r"))
+
+
+def test_a_failed_write_names_its_path(tmp_path):
+    with pytest.raises(OSError, match=r"No space left on device: .*/mine"), replacing(tmp_path / "mine"):
+        raise OSError(28, "No space left on device")

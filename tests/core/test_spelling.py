@@ -3,10 +3,10 @@ import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.core.languages import lower
-from harness.core.lines import read_lines
-from harness.core.loops import is_looping
-from harness.core.spelling import Style, canonical
+from harness.core.readers.lines import read_lines
+from harness.core.text.languages import lower
+from harness.core.text.loops import is_looping
+from harness.core.text.spelling import Style, canonical
 
 WHOLE, PARTS = "হ\u09df প\u09dcা হঠা\u09ce", "হ\u09af\u09bc প\u09a1\u09bcা হঠা\u09a4\u09cd\u200d"
 
@@ -68,3 +68,14 @@ def test_turkic_case():
 )
 def test_loops(text, loops):
     assert is_looping(text) is loops
+
+
+def test_a_dash_among_hyphens_keeps_its_spaces():
+    sample = ["Der Nord-Süd-Weg ist zu - das Ost-West-Tor-Haus nicht.", *["Ein Nord-Tor."] * 30]
+    assert Style.of(sample).apply(sample[0]) == sample[0]
+
+
+@given(st.lists(st.text("ab ,.!?।()“”%1-'s").map(canonical), max_size=30))
+def test_styling_a_sample_by_its_own_style_changes_no_gap(sample):
+    style = Style.of(sample)
+    assert list(map(style.apply, sample)) == sample

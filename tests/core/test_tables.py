@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.core.corpus import complete_rows, read_columns
 from harness.core.errors import FileError
-from harness.core.tables import read_table
+from harness.core.readers.tables import read_table
 from harness.core.task import CorpusSpec
+from harness.tasks.corpus import complete_rows, read_columns
 from tests.support import write
 
 COLUMNS = [["one, two", "NA", "5"], ["এক; দুই", "007", "null"]]

@@ -2,7 +2,7 @@ import pytest
 
 from harness.core.errors import FileError
 from harness.core.task import load_task
-from harness.runner.material import load_material
+from harness.tasks.load import load_data
 from tests.support import write
 
 HEAD = 'name = "t"\nsource = "as"\ntarget = "en"\n'
@@ -40,7 +40,7 @@ def test_every_real_task_loads(shared):
     sizes = {}
     for path in (shared / "tasks").glob("*.toml"):
         sizes[path.stem] = {
-            name: len(test.sources) for name, test in load_material(load_task(path)).tests.items()
+            name: len(test.sources) for name, test in load_data(load_task(path)).tests.items()
         }
     assert sizes["as-en-zero"] == {"bible": 1186, "flores": 1012, "dev": 566}
     assert sizes["az-topics"] == {"sib200": 204, "dev": 99}

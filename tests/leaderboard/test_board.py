@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.core.workspace import Workspace
-from leaderboard import board, ranking
+from harness import Workspace
+from leaderboard import ranking
 from tests.support import lines_of, plugin, spoiled, toy_task, write
 
 AWKWARD = ["[/b]", "o'brien", "<script>", "=1+1", "a_b&c", "../x", "a|b\x1b[2J"]
@@ -62,7 +62,7 @@ def test_compare_takes_a_name_for_the_mean_of_its_seeds(cli):
     ]
     found = cli.json("compare", "lower", "other")["main"]["chrf"]
     assert found["delta"] == pytest.approx(np.mean(chrf[:2]) - chrf[2])
-    (shown,) = board.boards(Workspace(Path("workspace")), board.Selection())
+    (shown,) = Workspace("workspace").leaderboard()
     assert found["p"] == shown.p_values[0, 1] > 0.001
     assert "mean of 2 seeds" in cli("compare", "lower", "other").out
     assert cli.json("compare", runs[0]["id"], "other")["main"]["chrf"]["delta"] == pytest.approx(
@@ -187,3 +187,39 @@ def test_a_real_xml_with_nine_systems_gives_nine_rows(cli, shared):
         [9, 9],
     )
     assert "Unicode spelling costs florestest2021: 0." in cli("show", "UEdin").out
+
+
+def test_the_task_decides_the_ranking_not_a_colleagues_copy(cli):
+    task = toy_task()
+    submit(cli, "mine", 0.2)
+    cli("run", "copy", "--task", write("theirs.toml", f'rank_by = "ter"\n{task.read_text()}'))
+    assert {row["metric"] for row in cli.json("leaderboard")} == {"chrf"}
+    assert {row["metric"] for row in cli.json("leaderboard", "--task", "theirs.toml")} == {"ter"}
+    toy_task(extra='rank_by = "bleu"')
+    assert {row["metric"] for row in cli.json("leaderboard")} == {"bleu"}
+
+
+def test_two_boards_of_one_task_are_told_apart_with_the_way_to_merge_them(cli):
+    toy_task()
+    submit(cli, "early", 0.5)
+    write("toy.test.en", spoiled(lines_of("toy.test.en"), 0.05))
+    submit(cli, "late", 0)
+    assert len({row["board"] for row in cli.json("leaderboard")}) == 2
+    assert "harness rescore --task toy" in cli("leaderboard").out
+    assert [sum(v is not None for v in row.values()) for row in cli.json("leaderboard", "--overview")] == [
+        2,
+        2,
+    ]
+
+
+def test_no_name_vanishes_unannounced(cli):
+    task = toy_task()
+    ids = [
+        cli.json("run", "copy", "--task", task, "--name", name)["id"]
+        for name in ("first", "second", "second")
+    ]
+    assert [row["name"] for row in cli.json("leaderboard")] == ["first", "second"]
+    assert f"same seed was run again: second ({ids[1]})" in cli("leaderboard").out
+    cli("run", "copy", "--task", toy_task(extra='metrics = ["bleu"]'), "--name", "third", "--team", "T")
+    assert "for lack of a BLEU" not in cli("leaderboard").out
+    assert "for lack of a chrF score" in cli("leaderboard", "--metric", "chrf").out

@@ -4,8 +4,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import typer
 from lxml import html
 
+from harness.cli.app import app
 from tests.support import lines_of, plugin, toy_task, write
 
 MARKUP = "</script><img src=x onerror=\"document.title='broken'\">"
@@ -39,7 +41,7 @@ def test_text_is_published_only_when_asked_and_leaves_when_not(cli, board):
 
 
 def test_anonymous_names_no_team_even_over_an_earlier_report(cli, board):
-    cli("report", "-o", "site")
+    cli("report", "-o", "site", "--options")
     assert "by_tigers" in site() and "Lions" in site()
     cli("report", "-o", "site", "--anonymous", "--outputs")
     assert "tigers" not in site().lower() and "lions" not in site().lower() and "System 2" in site()
@@ -86,3 +88,21 @@ def test_in_a_browser_boards_sort_and_markup_stays_text(cli, board):
     assert "আমি" in segments.xpath("//mark/text()")
     assert segments.find_class("second text")[0].text_content() == MARKUP
     assert index.xpath("//img") == segments.xpath("//img") == []
+
+
+def test_masking_a_teams_name_reveals_nothing(cli):
+    task = toy_task(extra='metrics = ["chrf"]')
+    references = ["Welcome to South Africa", *lines_of("toy.test.en")[1:]]
+    write("toy.test.en", references)
+    write("SOUTH_primary_xx_to_en.txt", [references[0], "made by SOUTH in Leeds", *references[2:]])
+    cli("submit", "SOUTH_primary_xx_to_en.txt", "--task", task)
+    cli("report", "-o", "site", "--anonymous", "--references")
+    assert site().count("Welcome to South Africa") == 2 and "SOUTH" not in site() and "Leeds" not in site()
+
+
+def test_the_report_takes_every_filter_of_the_leaderboard(cli, board):
+    commands = typer.main.get_command(app).commands
+    filters = {option.name for option in commands["leaderboard"].params} - {"overview", "form"}
+    assert filters <= {option.name for option in commands["report"].params}
+    cli("report", "-o", "site", "--role", "primary", "--metric", "bleu")
+    assert "Lions" in site() and "tigers" not in site() and "Ranked by BLEU" in site()

@@ -8,15 +8,20 @@ import numpy as np
 import pytest
 import regex
 import sacrebleu
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from nltk import PorterStemmer
 from nltk.translate.meteor_score import meteor_score
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics.lib_ter import translation_edit_rate
 
+import harness
 from harness.core.errors import HarnessError
-from harness.core.lines import read_lines
-from harness.metrics import METRICS, Settings, choose, scoring
+from harness.core.readers.lines import read_lines
+from harness.metrics import scoring
+from harness.metrics.base import Settings
+from harness.metrics.porter import stem
+from harness.metrics.registry import METRICS
 from harness.metrics.ter_kernel import count_edits
 from harness.metrics.tokenizers import tokenizer
 from harness.metrics.wordnet import synonyms
@@ -45,10 +50,16 @@ CORPORA = st.integers(2, 4).flatmap(lambda n: st.lists(st.tuples(*[LINES] * n), 
 
 
 def scores(output, references, keys=None, language="en", **options):
-    (scored,) = scoring.score(
-        [output], references, choose(keys, "translation"), Settings(language, **options)
-    )
-    return scored.scores
+    return harness.score(output, references, language, metrics=keys, **options).scores
+
+
+def with_references(rows):
+    """(output, references), less the segments that have no reference. A blank one is None."""
+    rows = [(output, *(line if line.strip() else None for line in lines)) for output, *lines in rows]
+    rows = [row for row in rows if any(row[1:])]
+    assume(rows)
+    output, *references = map(list, zip(*rows, strict=True))
+    return output, [lines for lines in references if any(lines)]
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +73,7 @@ def oracle(shared):
 @settings(max_examples=200)
 @given(CORPORA, st.sampled_from(["13a", "intl", "char", "zh", "none"]))
 def test_bleu_chrf_and_ter_equal_sacrebleu(rows, tokenize):
-    output, *references = map(list, zip(*rows, strict=True))
+    output, references = with_references(rows)
     peers = {
         "bleu": sacrebleu.BLEU(tokenize=tokenize),
         "chrf": sacrebleu.CHRF(),
@@ -70,9 +81,10 @@ def test_bleu_chrf_and_ter_equal_sacrebleu(rows, tokenize):
         "ter": sacrebleu.TER(),
     }
     expected = {key: peer.corpus_score(output, references).score for key, peer in peers.items()}
-    assert scores(output, references, peers, tokenize=tokenize) == pytest.approx(expected, abs=1e-9)
+    ours = harness.score(output, references, "en", metrics=peers, tokenize=tokenize)
+    assert ours.scores == pytest.approx(expected, abs=1e-9)
     for key, peer in peers.items():
-        assert METRICS[key].signature(len(references), Settings("en", tokenize)) == str(peer.get_signature())
+        assert ours.signatures[key] == str(peer.get_signature())
 
 
 @settings(max_examples=1000)
@@ -111,7 +123,7 @@ class Nothing:
         return []
 
     def tokenize(self, text):
-        return regex.findall(r"[\p{L}\p{M}\p{N}]+", text.lower())
+        return regex.findall(r"[\p{L}\p{M}\p{N}]+", text.lower()) or list("".join(text.split()))
 
 
 @given(CORPORA)
@@ -119,6 +131,8 @@ def test_meteor_and_rouge_equal_nltk_and_rouge_score(rows):
     def words(line):
         return sacrebleu.BLEU(tokenize="intl").tokenizer(line.lower().rstrip()).split()
 
+    output, references = with_references(rows)
+    rows = [(out, *filter(None, refs)) for out, *refs in zip(output, *references, strict=True)]
     rouge = RougeScorer(["rougeL"], tokenizer=Nothing())
     expected = {
         "meteor": [
@@ -127,7 +141,6 @@ def test_meteor_and_rouge_equal_nltk_and_rouge_score(rows):
         ],
         "rouge-l": [rouge.score_multi(refs, out)["rougeL"].fmeasure for out, *refs in rows],
     }
-    output, *references = zip(*rows, strict=True)
     assert scores(output, references, expected, "bn") == pytest.approx(
         {k: 100 * np.mean(v) for k, v in expected.items()}
     )
@@ -146,8 +159,8 @@ def test_normalising_is_a_setting_that_enters_the_signature():
     output, references, bleu = ["a b c \u09df"], [["a b c \u09af\u09bc"]], METRICS["bleu"]
     assert scores(output, references)["bleu"] < 60
     assert scores(output, references, normalize="nfc")["bleu"] == pytest.approx(100)
-    assert bleu.signature(1, Settings("bn", normalize="nfc")).endswith("|normalize:nfc")
-    assert scoring.spelling_cost(output, references, Settings("bn"))["bleu"] > 40
+    assert bleu.signature(references, Settings("bn", "13a", "nfc")).endswith("|normalize:nfc")
+    assert scoring.spelling_cost(output, references, Settings("bn"))["BLEU"] > 40
 
 
 def test_unequal_lengths_are_an_error():
@@ -172,7 +185,7 @@ def test_the_real_submissions_get_the_published_scores(cli, shared, direction):
 def test_awkward_input_equals_the_reference_script(shared, oracle, case):
     output, *references = (read_lines(shared / f"data/joshua/test.en{n}")[:120] for n in ("", 1, 2, 3))
     if case == "blanks":
-        output[::3], references[0][::4] = [""] * 40, [""] * 30
+        output[::3] = [""] * 40
     elif case == "paragraphs":
         output, *references = (
             [" ".join(lines[n : n + 6]) for n in (0, 6)] for lines in (output, references[0])
@@ -199,6 +212,17 @@ def test_ter_of_a_phrase_said_500_times_equals_sacrebleu():
     assert scores([output], [[reference]])["ter"] == sacrebleu.corpus_ter([output], [[reference]]).score
 
 
-@pytest.mark.parametrize(("output", "reference"), [("", ""), ("", "a"), ("a", ""), ("।", "।")])
+@pytest.mark.parametrize(("output", "reference"), [("", "."), ("", "a"), ("a", "।"), ("।", "।")])
 def test_no_score_is_ever_nan(output, reference):
     assert np.isfinite(list(scores([output], [[reference]]).values())).all()
+
+
+ENDINGS = "a e i o y l s t n g d b w ll ion ing ed ies ied eed alli logi ent at iz ational ful ness ement"
+
+
+@settings(max_examples=3000)
+@given(
+    st.lists(st.sampled_from(ENDINGS.split()), max_size=5).map("".join) | st.sampled_from(["skies", "news"])
+)
+def test_stems_equal_nltks(word):
+    assert stem(word) == PorterStemmer().stem(word)

@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.metrics import METRICS, Settings, choose, resampling, scoring
+from harness.metrics import resampling, scoring
+from harness.metrics.base import Settings
 from harness.metrics.classification import confusion, per_class
+from harness.metrics.registry import METRICS, choose
 from tests.support import sentences, spoiled
 
 
@@ -26,17 +28,18 @@ def test_slices_and_workers_change_no_number(monkeypatch):
         choose(None, "translation"),
         Settings("en"),
     )
+    monkeypatch.setattr(scoring, "_can_fork", lambda: False)
     whole = scoring.score(*job)
+    monkeypatch.setattr(scoring, "_can_fork", lambda: True)
     monkeypatch.setattr(scoring, "_SLICE_CHARACTERS", 20_000)
-    for one, other in zip(whole, scoring.score(*job, parallel=True), strict=True):
+    for one, other in zip(whole, scoring.score(*job), strict=True):
         assert all(np.array_equal(one.statistics[key], other.statistics[key]) for key in one.scores)
 
 
 def p_value(first, second):
-    metric = METRICS["accuracy"]
     statistics = [np.column_stack([correct, np.ones(len(correct))]) for correct in (first, second)]
-    samples = resampling.resample([(metric, segments) for segments in statistics])
-    return resampling.p_values(np.array([metric.score(s.sum(0)) for s in statistics]), samples)[0, 1]
+    estimates = resampling.estimate([(METRICS["accuracy"].scale, [segments]) for segments in statistics])
+    return resampling.p_values(estimates)[0, 1]
 
 
 def test_equally_good_systems_are_called_different_about_one_time_in_twenty():
@@ -51,6 +54,6 @@ def test_pairing_finds_a_small_steady_gain_and_a_copy_gets_one():
 
 def test_the_interval_matches_the_binomial_one():
     segments = np.column_stack([np.arange(400) % 2, np.ones(400)])
-    assert resampling.interval(resampling.resample([(METRICS["accuracy"], segments)])[0]) == pytest.approx(
-        (45.1, 54.9), abs=0.6
-    )
+    assert resampling.interval(
+        resampling.resample([(METRICS["accuracy"].scale, segments)])[0]
+    ) == pytest.approx((45.1, 54.9), abs=0.6)

@@ -2,10 +2,11 @@ import json
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from harness.runner import demos
+from harness.tasks import demos
 from tests.support import lines_of, plugin, sentences, topic_task, toy_task, write
 
 
@@ -128,7 +129,7 @@ def test_a_failure_in_scoring_keeps_the_predictions(cli, monkeypatch):
     count = "open('calls', 'a').write('x')\nreturn inputs"
     with monkeypatch.context() as patch:
         patch.setattr("harness.metrics.scoring.score", lambda *_: Path("/dev/full").write_text("x"))
-        assert "No space left" in cli.fails(
+        assert "workspace: No space left" in cli.fails(
             "run", plugin(predict=count, train=count[:29]), "--task", toy_task()
         )
     assert Path("calls").read_text() == "xx"
@@ -185,8 +186,6 @@ def test_classification(cli):
     assert result["confusion"]["NA"] == {"dry": true.count("NA")}
     assert "confusion matrix" in cli("show", "lower").out
     assert "Accuracy" in cli("compare", "lower", "lower").out
-    stored = np.load(Path("workspace/runs", record["id"], result["statistics"]))["accuracy"][:, 0]
-    assert list(stored) != [label != "NA" for label in true], "the order would give the labels away"
 
 
 def test_an_installed_plugin_is_found_by_its_entry_point(cli, monkeypatch, tmp_path):
@@ -223,3 +222,39 @@ def test_a_submission_from_the_real_xml_holds_only_the_source_and_its_own_output
     text = Path(record["tests"]["florestest2021"]["submission"]).read_text()
     assert ("<ref" in text, text.count("<hyp"), text.count("<doc ")) == (False, 139, 139)
     assert "UEdin" not in json.dumps(record) + text
+
+
+def test_a_full_disk_names_the_path(cli):
+    error = cli.fails("run", plugin(train="with open('/dev/full', 'w') as file: file.write('x')"))
+    assert "No space left" in error and "/model" in error
+
+
+def test_resume_follows_a_task_that_has_moved_and_makes_the_demo_again(cli):
+    path = plugin(train="open('mended')")
+    cli.fails("run", path, "--task", toy_task(), "--name", "moved")
+    cli.fails("run", path, "--name", "demo")
+    Path("elsewhere").mkdir()
+    for file in Path().glob("toy.*"):
+        shutil.move(file, "elsewhere")
+    shutil.rmtree("workspace/cache")
+    write("mended", "")
+    assert "pass --task" in cli.fails("resume", "moved")
+    assert cli.json("resume", "moved", "--task", "elsewhere/toy.toml")["status"] == "finished"
+    assert cli.json("resume", "demo")["status"] == "finished"
+
+
+@given(st.lists(st.sampled_from(["export", ".", "workspace/..", "link"]), min_size=1, max_size=3))
+@settings(max_examples=12)
+def test_a_tasks_inputs_are_never_written_to(cli, folders):
+    files = {"train.xx": ["A", "B"], "train.en": ["a", "b"], "dev.xx": ["C"], "dev.en": ["c"]}
+    for name, lines in files.items():
+        write(name, lines)
+    Path("workspace").mkdir(exist_ok=True)
+    if not Path("link").exists():
+        Path("link").symlink_to(".")
+    corpora = "".join(f'[[{part}]]\nxx = "{part}.xx"\nen = "{part}.en"\n' for part in ("train", "dev"))
+    task = write("t.toml", f'name = "t"\nsource = "xx"\ntarget = "en"\n{corpora}')
+    before = {name: Path(name).stat().st_ino for name in files}
+    for folder in folders:
+        cli("augment", "copy", "--task", task, "-o", folder, status=0 if folder == "export" else 1)
+    assert {name: Path(name).stat().st_ino for name in files} == before

@@ -42,3 +42,36 @@ def test_every_run_is_checked_before_any_starts(cli):
         "sweep", plugin(body=BODY), "--task", toy_task(), "--grid", "size=1,x", status=2
     )
     assert not Path("workspace/runs").exists()
+
+
+def test_every_task_is_swept_and_a_withdrawn_run_is_not_done(cli):
+    tasks = [toy_task(name, extra='metrics = ["chrf"]') for name in ("a", "b")]
+    command = ("sweep", "copy", "--task", tasks[0], "--task", tasks[1])
+    first = cli.json(*command)
+    assert [run["task"] for run in first] == ["a", "b"]
+    cli("withdraw", "copy", "--task", "a")
+    assert [new["id"] == old["id"] for new, old in zip(cli.json(*command), first, strict=True)] == [
+        False,
+        True,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("grids", "values"),
+    [
+        (["map_letters=a:b,c:d", "map_letters=e:f"], ["a:b,c:d", "e:f"]),
+        (['prompt="a, b",c', "prompt=d"], ["a, b", "c", "d"]),
+        (['tags=["a","b"],[]'], [["a", "b"], []]),
+    ],
+)
+def test_a_grid_keeps_the_commas_within_a_value(cli, grids, values):
+    body = """
+    class Options(__import__("systems").NoiseOptions):
+        prompt: str = ""
+        tags: list[str] = []
+    """
+    flags = [word for grid in grids for word in ("--grid", grid)]
+    runs = cli.json(
+        "sweep", plugin(body=body), "--task", toy_task(extra='metrics = ["chrf"]'), "--jobs", 2, *flags
+    )
+    assert [run["options"][grids[0].partition("=")[0]] for run in runs] == values

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from harness.core.errors import FileError
-from harness.core.lines import one_line
+from harness.core.readers.lines import one_line
 from harness.core.testset import TestSet
-from submissions import documents, formats, sgml, wmt_jsonl, wmt_xml
+from submissions import formats
 from submissions.base import File
+from submissions.formats import documents, sgml, wmt_jsonl, wmt_xml
 from tests.support import lines_of, write
 
 XML = """<dataset id="d"><collection id="c">

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.core.lines import read_lines
+from harness.core.readers.lines import read_lines
 from harness.core.task import Task
 from submissions import names
 from submissions.alignment import find_misalignment
@@ -66,7 +66,6 @@ def test_names_are_parsed_from_the_right(team):
     [
         (["my_team/my_team_primary_en_to_xx.txt"], "name"),
         (["my_team/other_primary_xx_to_en.txt"], "name"),
-        (["my_team_primary_xx_to_en.txt"], "name"),
         (["../../my_team_primary_xx_to_en.txt"], "name"),
         ([f"my_team/my_team_contrastive{n}_xx_to_en.txt" for n in (1, 2, 3)], "too-many-runs"),
         ([], "structure"),
@@ -122,6 +121,6 @@ def test_a_finding_is_shown_once_with_its_lines_and_submit_shows_only_the_first_
     lines = lines_of("toy.test.en")
     write("out.txt", [*lines[:2], *[""] * 7, *lines[9:]])
     listed = cli("validate", "out.txt", "--task", "toy.toml").out
-    assert listed.startswith("out.txt\n  warning, lines 3, 4, 5, 6, 7, 8, 9: the output is blank")
+    assert listed.startswith("out.txt\n  warning, lines 3–9: the output is blank")
     brief = cli("submit", "out.txt", "--task", "toy.toml").err
-    assert "lines 3, 4, 5, 6, 7: " in brief and "and 2 more (blank)" in brief
+    assert "lines 3–7: " in brief and "and 2 more (blank)" in brief

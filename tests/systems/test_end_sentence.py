@@ -11,10 +11,10 @@ from hypothesis.extra.numpy import arrays
 
 from harness.core.data import Pairs
 from harness.core.progress import Progress
-from systems.end_sentence import analogy, filtering
-from systems.end_sentence.flow import fit_flow
-from systems.end_sentence.neighbours import nearest, starts_and_middles
-from systems.end_sentence.options import FlowOptions
+from systems.methods.end_sentence import analogy, filtering
+from systems.methods.end_sentence.flow import fit_flow
+from systems.methods.end_sentence.neighbours import nearest, starts_and_middles
+from systems.methods.end_sentence.options import FlowOptions
 from tests.support import TINY, lines_of, sentences, sets, spawn, toy_task, wait_for, write
 from tests.tiny_models import tiny_encoder
 

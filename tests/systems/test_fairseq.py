@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness.core.errors import HarnessError
-from systems.translation.fairseq_programs import find_environment
+from systems.translation.engines.fairseq_programs import find_environment
 from tests.support import sets, spawn, toy_task, wait_for, write
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.core.context import Context
 from harness.core.errors import HarnessError
-from systems.paraphrase import google
+from harness.core.plugin.context import Context
+from systems.methods.paraphrase import google
 from tests.support import lines_of, sets, topic_task
 from tests.tiny_models import tiny_encoder
 
@@ -46,7 +46,8 @@ def server(monkeypatch):
         monkeypatch.setenv(google.URL_VARIABLE, f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv(google.KEY_VARIABLE, KEY)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(google, "_WAITS", (0.01, 0.01))
+        monkeypatch.setattr(google, "_RETRIES", 2)
+        monkeypatch.setattr(google, "_BACKOFF_SECONDS", 0.01)
         yield server
         server.shutdown()
 
@@ -102,3 +103,10 @@ def test_a_run_stops_at_the_daily_limit_and_resumes_without_paying_again(cli, se
     assert not any(
         KEY.encode() in path.read_bytes() for path in Path("workspace").rglob("*") if path.is_file()
     )
+
+
+def test_a_refusal_that_is_no_rate_limit_is_not_sent_again(server, translate):
+    server.faults = [(403, "The key is not allowed"), (403, "Asked twice")]
+    with pytest.raises(HarnessError, match="not allowed"):
+        translate(["a b"])
+    assert len(server.faults) == 1

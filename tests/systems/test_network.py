@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -6,19 +9,19 @@ from hypothesis import strategies as st
 from subword_nmt.apply_bpe import BPE
 from subword_nmt.learn_bpe import learn_bpe
 
-from harness.core.spelling import canonical
+from harness.core.text.spelling import canonical
 from systems.neural import schedule
 from systems.neural.hub import load_model
 from systems.neural.muon import orthogonalise
 from systems.neural.operations import attend, dropout
 from systems.neural.options import TrainingOptions
 from systems.neural.tokens import Bitext, Tokens
-from systems.translation.export import export
+from systems.translation.engines.export import export
 from systems.translation.layout import Layout
 from systems.translation.network import Network
 from systems.translation.options import TranslatorOptions
 from systems.translation.vocabulary import EOS, PAD, Vocabulary
-from tests.support import TINY, sentences, write
+from tests.support import TINY, sentences, sets, toy_task, write
 
 
 @pytest.fixture(scope="module", params=["bpe", "unigram"])
@@ -118,3 +121,31 @@ def test_the_rate_fits_itself_to_the_minutes(seconds, share):
     assert schedule.learning_rate(options, 5, schedule.spent(options, 5, 0.1, seconds)) == pytest.approx(
         share
     )
+
+
+def test_denormals_are_flushed_on_every_thread_while_training_and_on_none_afterwards():
+    code = """
+import torch
+from systems.neural.machine import flushing_denormals
+
+torch.set_num_threads(4)
+tiny = torch.full((1_000_000,), 1e-37)
+share = lambda: float((tiny * 1e-3).view(torch.int32).ne(0).float().mean())
+before = share()
+with flushing_denormals():
+    within = share()
+print(before, within, share())
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1.0", "0.0", "1.0"]
+
+
+def test_training_flushes_denormals(cli):
+    code = """from systems import Translator
+
+class Looking(Translator):
+    def renewed(self, data, epoch):
+        self.context.stats["flushing"] = float("1e-300") * 1e-10 == 0
+"""
+    options = sets(**TINY, max_epochs=2)
+    assert cli.json("run", write("looking.py", code), "--task", toy_task(), *options)["stats"]["flushing"]
+    assert float("1e-300") * 1e-10 > 0

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance.Levenshtein import distance
 
-from harness.core.lines import read_lines
-from harness.core.spelling import canonical
-from systems.noise import neighbours, replacements
-from systems.noise.charspan import CharSpanOptions, add_span_noise
-from systems.noise.word_noise import WordNoiseOptions, add_word_noise
-from systems.noise.words import WORD, alphabet, word_counts
+from harness.core.readers.lines import read_lines
+from harness.core.text.spelling import canonical
+from systems.methods.noise import neighbours, replacements
+from systems.methods.noise.charspan import CharSpanOptions, add_span_noise
+from systems.methods.noise.word_noise import WordNoiseOptions, add_word_noise
+from systems.methods.noise.words import WORD, alphabet, word_counts
 
 VOCABULARY = Counter(
     {"cot": 9, "car": 3, "cat": 50, "coat": 1, "cold": 6, "dog": 2, "category": 4, "elephants": 7}

@@ -8,12 +8,12 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.core.context import Context
-from systems.paraphrase.calibration import calibrate
-from systems.paraphrase.language_check import LanguageCheck
-from systems.paraphrase.screening import Paraphrase, measures, screened
-from systems.paraphrase.seq2seq import Seq2Seq, perturbed
-from systems.paraphrase.translators import Noise
+from harness.core.plugin.context import Context
+from systems.methods.paraphrase.calibration import calibrate
+from systems.methods.paraphrase.language_check import LanguageCheck
+from systems.methods.paraphrase.screening import Paraphrase, measures, screened
+from systems.methods.paraphrase.seq2seq import Seq2Seq, perturbed
+from systems.methods.paraphrase.translators import Noise
 from systems.translation.hub_codec import HubCodec
 from tests.support import TINY, lines_of, sentences, sets, topic_task, write
 from tests.tiny_models import tiny_encoder, tiny_model

@@ -1,5 +1,6 @@
 import json
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import TINY, sets, spawn, toy_task, wait_for
+from tests.support import TINY, sets, spawn, toy_task, wait_for, write
 
 OPTIONS = sets(**TINY, max_steps=160, batch_tokens=100, noise_ramp_epochs=2, checkpoint_seconds=0.2)
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
@@ -74,3 +75,26 @@ def test_two_processes_make_one_run_and_resume_it(cli):
     assert record["stats"]["train_epochs"] == 2 * alone["train_epochs"]
     assert record["stats"]["train_tokens"] == pytest.approx(2 * alone["train_tokens"], rel=0.05)
     assert record["stats"]["curve"][-1]["dev_loss"] < 1.2 * alone["curve"][-1]["dev_loss"]
+
+
+def test_a_checkpoint_keeps_its_vocabulary_and_data_when_a_stage_is_built_differently(cli):
+    code = """from dataclasses import replace
+from harness import Corpora
+from systems import Translator
+
+class Varying(Translator):
+    def augment(self, data):
+        pairs = data.train.pairs(*self.direction)
+        word = open("word").read()
+        return replace(data, train=Corpora([replace(pairs, targets=[f"{t} {word}" for t in pairs.targets])]))
+"""
+    write("word", "first")
+    run = ["run", write("varying.py", code), *command("cut")[2:]]
+    process = spawn(*run)
+    wait_for(lambda: any(Path("workspace").glob("runs/*/checkpoints/data.npz")), process)
+    process.kill()
+    process.communicate()
+    whole = cli.json(*(word.replace("cut", "whole") for word in map(str, run)))
+    write("word", "quite another ending")
+    shutil.rmtree("workspace/cache")
+    assert products(cli.json("resume", "cut")) == products(whole)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from harness.core.loops import is_looping
+from harness.core.text.loops import is_looping
 from tests.support import HARNESS, TINY, lines_of, sentences, sets, toy_task, write
 
 QUICK = 'metrics = ["chrf"]'
@@ -152,15 +152,6 @@ def test_presets_are_the_papers_and_run(cli, preset, expected):
     assert record["options"].items() >= {**expected, "optimizer": "adam", "schedule": "inverse-sqrt"}.items()
     tokenizer = AutoTokenizer.from_pretrained(Path("workspace/runs", record["id"], "model"))
     assert tokenizer.decode(tokenizer("sun moon").input_ids, skip_special_tokens=True) == "sun moon"
-
-
-def test_moses_preprocessing_truecases_english_and_is_undone(tmp_path):
-    from systems.translation.moses import Moses
-
-    moses = Moses.learn(tmp_path, [("en", "We saw the river in Assam.")])
-    assert moses.apply("The ﬁre, in Assam.", "en") == "the fire , in Assam ."
-    assert moses.undo("the fire , in Assam .", "en") == "The fire, in Assam."
-    assert moses.apply("The আমি ভাত খাই।", "bn") == "The আমি ভাত খাই ।"
 
 
 def test_a_data_method_overrides_augment(cli):

@@ -1,0 +1,1 @@
+"""The application: what Python calls, and what the command line calls too."""

@@ -1,0 +1,90 @@
+"""Scoring text that belongs to no task. Nothing is stored."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import get_args
+
+from harness.core.errors import HarnessError, UsageError, naming_path, suggest
+from harness.core.readers.lines import filled_length, read_aligned
+from harness.core.settings import Normalize, Tokenize
+from harness.core.testset import TestSet
+from harness.core.text.labels import LabelSet
+from harness.metrics import scoring
+from harness.metrics.base import Settings
+from harness.metrics.registry import choose
+from harness.metrics.scoring import Scores
+
+
+def score(
+    outputs: Iterable[str],
+    references: Iterable[Iterable[str | None]],
+    lang: str,
+    *,
+    metrics: Iterable[str] | None = None,
+    tokenize: Tokenize = "auto",
+    normalize: Normalize = "none",
+) -> Scores:
+    """Score one system's lines against one or more lists of references, in which None or "" is missing."""
+    lines = _lines(outputs, "outputs")
+    streams = [_lines(stream, "each list of references") for stream in references]
+    if not streams:
+        raise UsageError("Give at least one list of references.")
+    size = max(map(filled_length, [lines, *streams]))
+    if min(map(len, [lines, *streams])) < size:
+        counts = " and ".join(f"{len(stream):,}" for stream in streams)
+        raise HarnessError(f"Cannot score {len(lines):,} lines against {counts} reference lines.")
+    return _score([lines[:size]], [stream[:size] for stream in streams], lang, metrics, tokenize, normalize)[
+        0
+    ]
+
+
+def score_files(
+    files: Sequence[str | Path],
+    references: Sequence[str | Path],
+    lang: str,
+    *,
+    metrics: Iterable[str] | None = None,
+    tokenize: Tokenize = "auto",
+    normalize: Normalize = "none",
+) -> list[Scores]:
+    """Like `score`, for text files. The references are prepared once for all of them."""
+    with naming_path(files[0] if files else "."):
+        texts = read_aligned([Path(path) for path in (*references, *files)])
+    return _score(texts[len(references) :], texts[: len(references)], lang, metrics, tokenize, normalize)
+
+
+def _lines(values: Iterable[str | None], what: str) -> list[str]:
+    if isinstance(values, str | bytes | Path) or not isinstance(values, Iterable):
+        raise UsageError(
+            f"{what.capitalize()} must be a list of lines, as in score(outputs, [references], lang)."
+        )
+    lines = ["" if value is None or value != value else value for value in values]  # pandas has NaN for None.
+    if not all(isinstance(line, str) for line in lines):
+        raise UsageError(f"{what.capitalize()} must hold strings only.")
+    return [line.rstrip() for line in lines]
+
+
+def _score(
+    outputs: list[list[str]],
+    references: list[list[str]],
+    lang: str,
+    keys: Iterable[str] | None,
+    tokenize: str,
+    normalize: str,
+) -> list[Scores]:
+    for value, allowed in ((tokenize, get_args(Tokenize)), (normalize, get_args(Normalize))):
+        if value not in allowed:
+            raise UsageError(f"There is no setting '{value}'. {suggest(str(value), allowed)}")
+    metrics = (
+        choose(keys.split(",") if isinstance(keys, str) else keys) if keys else choose(None, "translation")
+    )
+    test = TestSet("text", "", lang, references[0], references).without_blank_references()
+    if not test.references:
+        raise HarnessError("Every reference is blank.")
+    outputs = [test.scored(lines) for lines in outputs]
+    if all(metric.kind == "classification" for metric in metrics):
+        labels = LabelSet(test.references[0])
+        outputs = [list(map(labels.standard, lines)) for lines in outputs]
+    return scoring.score(
+        outputs, test.references, metrics, Settings(lang, tokenize, normalize), len(test.unscored)
+    )

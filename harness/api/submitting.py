@@ -1,0 +1,136 @@
+"""A workspace's methods for submission files: validating, packing, taking them in and scoring them again."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.api.base import BaseWorkspace, PathLike, RunReference, reference_of, several
+from harness.api.run import Run
+from harness.core.errors import HarnessError, UsageError
+from harness.core.settings import Device
+from harness.workspace.lookup import matching_runs, only_run
+from harness.workspace.run import StoredRun
+from submissions.base import Problem
+from submissions.summary import summary_lines
+
+if TYPE_CHECKING:
+    from harness.core.task import Task
+    from harness.evaluation.pack import Archive
+
+
+class SubmissionError(HarnessError):
+    """Some files had errors, and were not stored. `runs` are those of the other files, which were."""
+
+    def __init__(self, refused: Sequence[Path], problems: list[Problem], runs: list[Run]) -> None:
+        errors = [str(problem) for problem in problems if problem.level == "error"]
+        super().__init__(f"Not stored: {', '.join(map(str, refused))}. The first error: {errors[0]}")
+        self.problems, self.runs = problems, runs
+
+
+class Submitting(BaseWorkspace):
+    def validate(
+        self,
+        files: PathLike | Sequence[PathLike],
+        task: PathLike | Sequence[PathLike],
+        *,
+        test: str | None = None,
+    ) -> list[Problem]:
+        """Every error and warning, as strictly as organisers may check. It needs no references."""
+        from harness.evaluation.submit import validate
+        from harness.tasks.find import find_tasks
+
+        with self._opened() as storage:
+            return validate(list(map(Path, several(files))), find_tasks(several(task), storage), test)
+
+    def submit(
+        self,
+        files: PathLike | Sequence[PathLike],
+        task: PathLike | Sequence[PathLike],
+        *,
+        test: str | None = None,
+        team: str | None = None,
+        name: str | None = None,
+    ) -> list[Run]:
+        """Score and store files or archives made elsewhere. A later one replaces a team's earlier one."""
+        from harness.evaluation.submit import examine, store
+        from harness.tasks.find import find_tasks
+
+        with self._opened() as storage:
+            paths = list(map(Path, several(files)))
+            inspections = examine(
+                paths, find_tasks(several(task), storage, remember=True), test, team, storage
+            )
+            problems = [problem for inspection in inspections for problem in inspection.problems]
+            self._tell(problems)
+            runs = self._indexed(store(inspections, storage, team, name))
+        if refused := [
+            path for path, inspection in zip(paths, inspections, strict=True) if inspection.errors
+        ]:
+            raise SubmissionError(refused, problems, runs)
+        return runs
+
+    def rescore(self, task: PathLike | Sequence[PathLike]) -> list[Run]:
+        """Score the stored submissions again, by the task as it is now."""
+        from harness.evaluation.rescore import rescore
+        from harness.tasks.find import find_tasks
+
+        with self._opened() as storage:
+            tasks = find_tasks(several(task), storage, decides=True)
+            return self._indexed([run for found in tasks for run in rescore(found, storage)])
+
+    def pack(
+        self,
+        team: str,
+        primary: RunReference | Sequence[RunReference],
+        out: PathLike,
+        *,
+        contrastive: RunReference | Sequence[RunReference] = (),
+        task: PathLike | Sequence[PathLike] | None = None,
+        test: str | None = None,
+        description: PathLike | None = None,
+        force: bool = False,
+        device: Device = "auto",
+    ) -> "Archive":
+        """Write and validate `out/TEAM.zip`. A run first answers any test set that is new or has changed."""
+        from harness.evaluation import pack
+        from harness.runner.trained import predict_task
+        from harness.tasks.find import find_tasks
+
+        pack.require_team_name(team)
+        with self._opened() as storage:
+            tasks = find_tasks(several(task), storage, remember=True) if task else []
+            choices = [
+                pack.choose(run, role, found, test, storage)
+                for role, references in (("primary", primary), ("contrastive", contrastive))
+                for reference in several(references)
+                for run, found in self._runs_to_send(reference_of(reference), tasks)
+            ]
+            if not choices:
+                raise UsageError("Name at least one primary run.")
+            if skipped := [t.name for t in tasks if not any(choice.target.task == t for choice in choices)]:
+                raise HarnessError(f"None of these runs is for {', '.join(skipped)}.")
+            for choice in choices:
+                if not choice.is_answered and choice.run.has_model:
+                    predict_task(choice.run, choice.target.task, [choice.target.test_name], storage, device)
+                    self._indexed([choice.run])
+            archive = pack.pack(
+                team, choices, Path(description) if description else None, Path(out), force, storage
+            )
+        self._tell(archive.warnings)
+        return archive
+
+    def _runs_to_send(self, reference: str, tasks: Sequence["Task"]) -> list[tuple[StoredRun, "Task | None"]]:
+        """With tasks given, a name stands for its run on each of them."""
+        matches = matching_runs(self._storage, reference)
+        found: list[tuple[StoredRun, Task | None]] = []
+        for task in tasks:
+            fitting = [m for m in matches if (m.record.source, m.record.target) == (task.source, task.target)]
+            if fitting := [m for m in fitting if m.record.task == task.name] or fitting:
+                found.append((only_run(reference, fitting), task))
+        if tasks and not found:
+            raise HarnessError(f"'{reference}' is not a run of {' or '.join(task.name for task in tasks)}.")
+        return found or [(only_run(reference, matches), None)]
+
+    def _tell(self, problems: Sequence[Problem]) -> None:
+        for _, line in summary_lines(problems, brief=True):
+            self._storage.progress.note(line)

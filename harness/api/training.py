@@ -1,0 +1,184 @@
+"""A workspace's methods that train and predict."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harness.api.base import BaseWorkspace, PathLike, RunReference, reference_of, several
+from harness.api.run import Run
+from harness.core.errors import HarnessError, UsageError
+from harness.core.settings import Device, Executor
+from harness.workspace.lookup import matching_runs, only_run
+from harness.workspace.run import StoredRun
+
+if TYPE_CHECKING:
+    from harness.core.plugin.discovery import SystemReference
+    from harness.core.task import Task
+    from harness.runner.augment import Augmented
+    from harness.runner.plan import Plan, Request
+
+
+class Training(BaseWorkspace):
+    def run(
+        self,
+        system: "SystemReference",
+        task: PathLike | None = None,
+        *,
+        seed: int = 1,
+        options: Mapping[str, object] | None = None,
+        name: str | None = None,
+        team: str | None = None,
+        device: Device = "auto",
+    ) -> Run:
+        """Train a system, write its submissions and score them. Without a task, on a synthetic demo."""
+        from harness.core.machine import torchrun_place
+        from harness.runner.plan import Request
+        from harness.runner.run import start_run
+
+        with self._opened() as storage:
+            run = start_run(
+                self._plan(system, task, Request(options or {}, seed, name, team, device)), storage
+            )
+            return Run(run, storage) if torchrun_place()[0] else self._indexed([run])[0]
+
+    def resume(
+        self,
+        run: RunReference,
+        task: PathLike | None = None,
+        *,
+        plugin: "SystemReference | None" = None,
+        device: Device = "auto",
+    ) -> Run:
+        """Carry an unfinished run on. `task` is where its task is now, and `plugin` its mended code."""
+        from harness.core.machine import torchrun_place
+        from harness.runner.run import resume_run
+        from harness.tasks.find import find_task
+
+        with self._opened() as storage:
+            found = find_task(task, storage, remember=True) if task else None
+            stored = self._find_for(run, found)
+            if torchrun_place()[0]:
+                return Run(resume_run(stored, storage, device, found), storage)
+            stored.require_idle()
+            return self._indexed([resume_run(stored, storage, device, found, plugin)])[0]
+
+    def predict(
+        self,
+        run: RunReference,
+        task: PathLike,
+        *,
+        plugin: "SystemReference | None" = None,
+        device: Device = "auto",
+    ) -> Run:
+        """Answer a task's test sets with a trained run. For loose text, use `Run.predict`."""
+        from harness.runner.trained import predict_task
+        from harness.tasks.find import find_task
+
+        with self._opened() as storage:
+            found = find_task(task, storage, remember=True)
+            stored = self._find_for(run, found)
+            predict_task(stored, found, list(found.test), storage, device, plugin)
+            return self._indexed([stored])[0]
+
+    def sweep(
+        self,
+        systems: "SystemReference | Sequence[SystemReference]",
+        task: PathLike | Sequence[PathLike],
+        *,
+        seeds: Sequence[int] = (1,),
+        grid: Mapping[str, Sequence[object]] | None = None,
+        options: Mapping[str, object] | None = None,
+        jobs: int | None = None,
+        executor: Executor = "process",
+        slurm: Mapping[str, Any] | None = None,
+        team: str | None = None,
+        device: Device = "auto",
+    ) -> list[Run]:
+        """Every combination. Finished runs are skipped, begun ones resumed, and a failure stops none."""
+        from harness.core.plugin.discovery import find_plugin
+        from harness.runner import executors
+        from harness.runner.plan import Request
+        from harness.runner.sweep import find_or_store, plan_sweep
+        from harness.tasks.find import find_tasks
+        from harness.tasks.load import load_data
+
+        if jobs is not None and jobs < 1:
+            raise UsageError("jobs must be at least 1.")
+        with self._opened() as storage:
+            plugins, request = (
+                list(map(find_plugin, several(systems))),
+                Request(options or {}, team=team, device=device),
+            )
+            plans = [
+                plan
+                for found in find_tasks(several(task), storage, remember=True)
+                for plan in plan_sweep(
+                    plugins, load_data(found, storage), request, seeds, grid or {}, storage
+                )
+            ]
+            runs = find_or_store(plans, storage)
+            pending = [run for run in runs if run.record.status != "finished"]
+            storage.progress.note(f"Runs: {len(runs)}. Finished already: {len(runs) - len(pending)}.")
+            if executor == "process":
+                executors.run_locally(pending, storage, device, jobs or 1)
+            elif idle := [run for run in pending if run.record.status != "running"]:
+                parameters = {**(slurm or {}), **({"slurm_array_parallelism": jobs} if jobs else {})}
+                executors.run_with_submitit(idle, storage, device, executor, parameters)
+            return self._indexed([storage.run(run.id) for run in runs])
+
+    def augment(
+        self,
+        system: "SystemReference",
+        task: PathLike,
+        out: PathLike,
+        *,
+        seed: int = 1,
+        options: Mapping[str, object] | None = None,
+        device: Device = "auto",
+    ) -> "Augmented":
+        """Write the data that a system would train on into the folder `out`."""
+        from harness.runner.augment import write_augmented
+        from harness.runner.plan import Request
+
+        with self._opened() as storage:
+            plan = self._plan(system, task, Request(options or {}, seed, device=device))
+            return write_augmented(plan, storage, Path(out))
+
+    def systems(self, system: "SystemReference | None" = None) -> list[dict[str, Any]]:
+        """Each installed system's name, kinds and summary, or one system's with its options."""
+        from harness.core.plugin.discovery import find_plugin, installed_names
+        from harness.core.plugin.options import describe_options
+
+        plugins = [find_plugin(system)] if system else []
+        for name in [] if system else installed_names():
+            try:
+                plugins.append(find_plugin(name))
+            except HarnessError as error:
+                self._storage.progress.warn(str(error))
+        rows: list[dict[str, Any]] = [
+            {"name": p.name, "kinds": list(p.system.kinds), "summary": p.summary} for p in plugins
+        ]
+        return [{**rows[0], "options": describe_options(plugins[0])}] if system else rows
+
+    def _plan(self, system: "SystemReference", task: PathLike | None, request: "Request") -> "Plan":
+        from harness.core.plugin.discovery import find_plugin
+        from harness.runner.plan import plan_run
+        from harness.tasks import demos
+        from harness.tasks.find import find_task
+        from harness.tasks.load import load_data
+
+        plugin, storage = find_plugin(system), self._storage
+        if task is None:
+            storage.progress.note(
+                "No --task, so this is the synthetic demo. Its scores say nothing about quality."
+            )
+            task = demos.suited(plugin.system.kinds)
+        return plan_run(plugin, load_data(find_task(task, storage, remember=True), storage), request, storage)
+
+    def _find_for(self, run: RunReference, task: "Task | None") -> StoredRun:
+        """Of several runs with one name: the one of this task, or else the one in its direction."""
+        matches = matching_runs(self._storage, reference_of(run))
+        if task:
+            fitting = [m for m in matches if (m.record.source, m.record.target) == (task.source, task.target)]
+            matches = [m for m in fitting if m.record.task == task.name] or fitting or matches
+        return only_run(reference_of(run), matches)

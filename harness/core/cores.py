@@ -1,8 +1,0 @@
-"""How many cores this process may use."""
-
-import os
-
-
-def usable_cores() -> int:
-    """On a cluster's node, only those given to the job."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

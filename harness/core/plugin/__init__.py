@@ -1,0 +1,1 @@
+"""The contract that systems keep, and how they are found and configured."""

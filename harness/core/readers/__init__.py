@@ -1,0 +1,1 @@
+"""Reading corpora: plain text, tables and translation memories."""

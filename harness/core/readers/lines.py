@@ -1,0 +1,97 @@
+"""Plain text, one segment a line. Only LF ends a line."""
+
+import gzip
+import re
+import tomllib
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from harness.core import limits
+from harness.core.errors import FileError
+
+_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+
+
+def require_file(path: Path, limit: int = limits.CORPUS_BYTES) -> None:
+    if path.is_dir():
+        raise FileError(path, "this is a folder, not a file.", code="missing")
+    if not path.exists():
+        raise FileError(path, "no such file.", code="missing")
+    limits.check_size(path, path.stat().st_size, limit)
+
+
+def decode_lines(stream: IO[bytes] | gzip.GzipFile, file: object) -> Iterator[str]:
+    """The stream's lines with their endings, less a byte-order mark."""
+    for number, raw in enumerate(iter(lambda: stream.readline(limits.LINE_BYTES + 1), b""), start=1):
+        if number == 1 and not raw.endswith(b"\n") and raw.count(b"\r") > 1:
+            raise FileError(file, "its lines end with CR alone. Save it with LF or CRLF.", 1, "encoding")
+        if len(raw) > limits.LINE_BYTES:
+            message = f"the line is longer than the limit of {limits.LINE_BYTES // limits.MB} MB."
+            raise FileError(file, message, number, "too-large")
+        try:
+            line = raw.decode("utf-8-sig" if number == 1 else "utf-8")
+        except UnicodeDecodeError as error:
+            message = f"byte 0x{raw[error.start]:02X} is not UTF-8. Save the file as UTF-8."
+            raise FileError(file, message, number, "encoding") from None
+        if "\0" in line:
+            raise FileError(file, "a NUL byte is not text. Save the file as UTF-8.", number, "encoding")
+        if line:
+            yield line
+
+
+def open_lines(path: Path) -> Iterator[str]:
+    """The lines of a text file or a `.gz` of one, with their endings."""
+    require_file(path)
+    with path.open("rb") as file:
+        if path.suffix.lower() != ".gz":
+            yield from decode_lines(file, path)
+            return
+        unpacked = gzip.GzipFile(fileobj=file)
+        try:
+            for number, line in enumerate(decode_lines(unpacked, path)):
+                if number % 64 == 0:
+                    limits.check_size(path, unpacked.tell(), limits.CORPUS_BYTES)
+                    limits.check_expansion(path, file.tell(), unpacked.tell())
+                yield line
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise FileError(path, f"it is not a whole gzip file ({error}).") from None
+
+
+def read_lines(path: Path) -> list[str]:
+    """A file's lines, less trailing white space, which no metric sees."""
+    return [line.rstrip() for line in open_lines(path)]
+
+
+def filled_length(lines: Sequence[str]) -> int:
+    """The number of lines up to the last that has text."""
+    return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
+
+
+def read_aligned(paths: Sequence[Path]) -> list[list[str]]:
+    """Files with the same number of lines, less those at the end that are blank in all of them."""
+    texts = [read_lines(path) for path in paths]
+    lengths = [filled_length(lines) for lines in texts]
+    size = max(lengths)
+    for path, lines, length in zip(paths, texts, lengths, strict=True):
+        if not lines or not size:
+            raise FileError(path, "it is empty.")
+        if len(lines) < size:
+            longest = paths[lengths.index(size)]
+            message = f"it has {length:,} lines but {longest} has {size:,}. They must be equal."
+            raise FileError(path, message, code="line-count")
+        del lines[size:]
+    return texts
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads("".join(open_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise FileError(path, f"it is not valid TOML: {error}.") from None
+
+
+def one_line(text: str) -> str:
+    """`text` with a space for whatever any program might take as a line break."""
+    return _BREAK.sub(" ", text)

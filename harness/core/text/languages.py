@@ -1,0 +1,63 @@
+"""Language codes. `de`, `deu`, `de_DE` and `deu_Latn` are one language."""
+
+from functools import cache
+
+from langcodes import Language
+from langcodes.data_dicts import LIKELY_SUBTAGS
+from langcodes.tag_parser import LanguageTagError
+
+# What the Indic task's organisers use, and the Unicode CLDR lacks.
+_CODES = {"bodo": "brx"}
+_NAMES = {"mjw": "Karbi", "nag": "Nagamese", "trp": "Kokborok"}
+_IN_LATIN = ("lus", "mjw", "nag", "njz", "tgj")
+
+
+@cache
+def _parsed(code: str) -> Language:
+    """A code that is not a valid tag stands for the language of its first part."""
+    first, *rest = code.replace("_", "-").lower().split("-")
+    try:
+        return Language.get("-".join([_CODES.get(first, first), *rest])).prefer_macrolanguage()
+    except LanguageTagError:
+        return Language.make(language=first)
+
+
+def base_language(code: str) -> str:
+    """`en` for `en`, `en-GB` and `eng_Latn`."""
+    return _parsed(code).language or code
+
+
+def language_name(code: str) -> str:
+    """In English, as at the head of a column. The code itself if the language is unknown."""
+    base = base_language(code)
+    name = _NAMES.get(base) or Language.make(language=base).language_name()
+    return code if name.startswith("Unknown language") else name
+
+
+def usual_script(code: str) -> str | None:
+    """The script that a code states or implies, such as `Beng`, if that is known."""
+    language = _parsed(code)
+    if language.script:
+        return language.script
+    if language.language in _IN_LATIN:
+        return "Latn"
+    return language.maximize().script if language.language in LIKELY_SUBTAGS else None
+
+
+def same_language(first: str, second: str) -> bool:
+    """Whether two codes can mean the same: one language, and no conflict of script or region."""
+    a, b = _parsed(first), _parsed(second)
+    if base_language(first) != base_language(second):
+        return False
+    if a.territory and b.territory and a.territory != b.territory:
+        return False
+    both_specific = (a.script or a.territory) and (b.script or b.territory)
+    scripts = {usual_script(first), usual_script(second)} - {None}
+    return not both_specific or len(scripts) < 2
+
+
+def lower(text: str, language: str) -> str:
+    """Lower case, with the dotted and dotless i of Azerbaijani and Turkish."""
+    if base_language(language) in ("az", "tr"):
+        text = text.replace("İ", "i").replace("I", "ı")
+    return text.lower()

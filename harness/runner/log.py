@@ -1,0 +1,61 @@
+"""A run's log, and the record of how it ended."""
+
+import time
+import traceback
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from harness.core.errors import HarnessError
+from harness.core.progress import Progress
+from harness.workspace.run import StoredRun
+
+
+class RunLog(Progress):
+    """Passes everything on, and writes it to the run's log too, less any secret."""
+
+    def __init__(self, run: StoredRun, secrets: Collection[str]) -> None:
+        self._file, self._shown, self._secrets = run.log_file, run.progress, secrets
+
+    def update(self, activity: str, fraction: float | None = None, detail: str = "") -> None:
+        self._shown.update(activity, fraction, detail)
+
+    def note(self, message: str) -> None:
+        self._shown.note(message)
+        self.log(message)
+
+    def warn(self, message: str) -> None:
+        self._shown.warn(message)
+        self.log(message)
+
+    def log(self, message: str) -> None:
+        with suppress(OSError), self._file.open("a", encoding="utf-8", errors="replace") as file:
+            file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {self.without_secrets(message)}\n")
+
+    def without_secrets(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text
+
+
+@contextmanager
+def recorded(run: StoredRun, log: RunLog) -> Iterator[None]:
+    """Record how the work within ends: finished, failed or interrupted."""
+    record = run.record
+    try:
+        yield
+        record.status = "finished"
+        run.save()
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt):
+            record.status, record.error = "interrupted", None
+        else:
+            record.status, record.error = "failed", log.without_secrets(str(error))
+            log.log("".join(traceback.format_exception(error)))
+        if isinstance(error, HarnessError):
+            error.args = (record.error,)
+        kept = "The model is kept. " if run.has_model else ""
+        error.add_note(f"{kept}To carry on: harness resume {run.id}")
+        # With a full disk this fails too. The run then shows as interrupted, since its lock is gone.
+        with suppress(OSError, TypeError, ValueError):
+            run.save()
+        raise

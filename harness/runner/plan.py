@@ -1,0 +1,111 @@
+"""Everything that is checked before a run exists."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from harness.core import machine
+from harness.core.data import TEST_SOURCES
+from harness.core.errors import HarnessError, UsageError
+from harness.core.files import digest, safe_name
+from harness.core.plugin.discovery import Plugin
+from harness.core.plugin.options import parse_text, secret_keys, secret_values, storable
+from harness.core.settings import MAX_SEED
+from harness.core.testset import DEV
+from harness.runner.helpers import WorkspaceHelpers
+from harness.runner.load import configure_system, keep_plugin, new_context
+from harness.tasks import holdout
+from harness.tasks.load import TaskData
+from harness.tasks.rules import Rules
+from harness.workspace.record import Record
+from harness.workspace.run import StoredRun
+from harness.workspace.storage import Storage
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for, beside the system and the task."""
+
+    options: Mapping[str, object] = field(default_factory=dict)
+    seed: int = 1
+    name: str | None = None
+    team: str | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.seed, int) and 0 <= self.seed <= MAX_SEED):
+            raise UsageError(f"A seed is a whole number from 0 to {MAX_SEED:,}, not {self.seed!r}.")
+
+
+@dataclass(frozen=True)
+class Plan:
+    plugin: Plugin
+    loaded: TaskData
+    run: StoredRun
+    """It has no folder until the plan is stored."""
+    secrets: dict[str, str] = field(repr=False)
+
+    def store(self, storage: Storage) -> StoredRun:
+        """Make the run's folder, with all that is needed to carry the run out later or elsewhere."""
+        run, loaded = self.run, self.loaded
+        run.keep_task(loaded.task.model_dump(mode="json"))
+        run.keep_style(loaded.styles[DEV])
+        keep_plugin(run, self.plugin, storage)
+        if loaded.held_out:
+            run.record.held_out = storage.test_sets.keep(loaded.tests[DEV])
+            run.record.held_out_version = holdout.VERSION
+        storage.secrets[run.id] = self.secrets
+        run.save()
+        return run
+
+
+def plan_run(plugin: Plugin, loaded: TaskData, request: Request, storage: Storage) -> Plan:
+    task = loaded.task
+    if task.kind not in plugin.system.kinds:
+        raise HarnessError(f"{plugin.name} does not do {task.kind}, which is what {task.name} is.")
+    if not loaded.tests:
+        raise HarnessError(
+            f"{task.name} has nothing to predict. Add [test.NAME] or [[dev]] to the task file."
+        )
+    run = storage.new_run(record := _record(plugin, loaded, request))
+    chosen = {**task.systems.get(plugin.name, {}), **parse_text(plugin, request.options)}
+    context = new_context(record, task.related, run.path, storage, WorkspaceHelpers(storage, guarded=loaded))
+    system = configure_system(plugin, chosen, context, loaded.data)
+    if system.reads_test_sources:
+        loaded = loaded.with_test_sources()
+        record.data_hashes, record.stats[TEST_SOURCES] = loaded.hashes, len(loaded.data.test_sources)
+    secrets, secret_names = secret_values(system.options), secret_keys(plugin.system.Options)
+    record.options, record.chosen = (
+        storable(system.options),
+        [key for key in chosen if key not in secret_names],
+    )
+    defaults = plugin.system.Options.model_fields
+    record.secrets = [key for key in secrets if getattr(system.options, key) != defaults[key].default]
+    record.fingerprint = digest(
+        record.version, record.options, record.data_hashes, task.languages, context.uses
+    )
+    return Plan(plugin, loaded, run, secrets)
+
+
+def _record(plugin: Plugin, loaded: TaskData, request: Request) -> Record:
+    task = loaded.task
+    return Record(
+        id=f"{safe_name(plugin.name)}-{os.urandom(4).hex()}",
+        name=request.name or plugin.name,
+        system=plugin.name,
+        task=task.name,
+        source=task.source,
+        target=task.target,
+        rank_by=Rules.of(task).rank_by,
+        fingerprint="",
+        seed=request.seed,
+        team=request.team,
+        stats={"train_steps": 0, "train_seconds": 0.0, "resumed_from_step": 0, **loaded.counts},
+        device=machine.pick_device(request.device),
+        origin=plugin.origin,
+        plugin_file=str(plugin.path) if plugin.path else None,
+        version=plugin.version,
+        code_hash=plugin.code_hash,
+        data_hashes=loaded.hashes,
+        versions=machine.versions(),
+    )

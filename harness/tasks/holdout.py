@@ -1,0 +1,114 @@
+"""Development data for a task that has none: one slice for a language pair, taken out of every corpus."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from harness.core.data import Corpus, take, text_columns
+from harness.core.files import digest
+from harness.core.task import Task
+from harness.core.testset import LABEL
+from harness.core.text.spelling import match_key
+
+VERSION = 2
+_MOST = 1_000
+_SHARE = 10
+_COMMON_SHARE = 0.01
+"""A line that is in more of the pairs than this is not held out, since they would all have to go."""
+Row = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Rows under two corpus keys: languages, or a language and `label`."""
+
+    keys: tuple[str, str]
+    rows: list[Row]
+
+    def turned(self, keys: tuple[str, str]) -> "Slice":
+        return self if keys == self.keys else Slice(keys, [(right, left) for left, right in self.rows])
+
+
+def choose_slice(task: Task, train: Sequence[Corpus], earlier: Iterable[Slice]) -> Slice | None:
+    """The first `earlier` slice that the data still holds, so that runs stay comparable; else a new one.
+
+    The related language's pairs are a last resort.
+    """
+    for keys in _candidate_keys(task):
+        # In one order for both directions.
+        ordered = keys if LABEL in keys else (min(keys), max(keys))
+        rows = set(_rows(train, ordered))
+        if len({left for left, _ in rows}) < 2:
+            continue
+        for old in earlier:
+            if set(old.keys) == set(keys) and rows > set(old.turned(ordered).rows):
+                return old.turned(keys)
+        return Slice(ordered, _drawn(rows, texts=1 if LABEL in keys else 2)).turned(keys)
+    return None
+
+
+def without(train: Sequence[Corpus], held: Slice) -> list[Corpus]:
+    """The corpora less every row that has a line of the slice, on either side and in any language."""
+    lines = {
+        match_key(line) for row in held.rows for key, line in zip(held.keys, row, strict=True) if key != LABEL
+    }
+    return [
+        take(
+            corpus,
+            [
+                n
+                for n, row in enumerate(zip(*text_columns(corpus), strict=True))
+                if lines.isdisjoint(map(match_key, row))
+            ],
+        )
+        for corpus in train
+    ]
+
+
+def first_version(task: Task, train: Sequence[Corpus]) -> tuple[Slice | None, list[Corpus]]:
+    """The slice and the training data of a run of format 1, which can resume on no other."""
+    for keys in _candidate_keys(task):
+        answers = dict(_rows(train, keys))
+        if len(answers) >= 2:
+            sources = heapq.nsmallest(_size(len(answers)), answers, key=digest)
+            taken, kept = set(sources), list(train)
+            for number, corpus in enumerate(train):
+                if corpus.columns().keys() == set(keys):
+                    lines = corpus.columns()[keys[0]]
+                    kept[number] = take(corpus, [n for n, line in enumerate(lines) if line not in taken])
+            return Slice(keys, [(source, answers[source]) for source in sources]), kept
+    return None, list(train)
+
+
+def _candidate_keys(task: Task) -> list[tuple[str, str]]:
+    stand_ins = (
+        [(task.related, task.answer), (task.source, task.related)] if task.related and task.target else []
+    )
+    return [(task.source, task.answer), *stand_ins]
+
+
+def _rows(train: Sequence[Corpus], keys: tuple[str, str]) -> Iterator[Row]:
+    for corpus in train:
+        if (columns := corpus.columns()).keys() == set(keys):
+            yield from zip(columns[keys[0]], columns[keys[1]], strict=True)
+
+
+def _size(rows: int) -> int:
+    return min(_MOST, -(-rows // _SHARE))
+
+
+def _drawn(rows: set[Row], texts: int) -> list[Row]:
+    """Rows by content alone. The first `texts` cells of a row are text, and no two rows share one."""
+    size = _size(len(rows))
+    candidates = heapq.nsmallest(3 * size, rows, key=digest)
+    wanted = {line for row in candidates for line in row[:texts]}
+    uses = Counter(line for row in rows for line in row[:texts] if line in wanted)
+    drawn, seen = [], set[str]()
+    for row in candidates:
+        if seen.isdisjoint(row[:texts]) and max(uses[line] for line in row[:texts]) <= max(
+            3, _COMMON_SHARE * len(rows)
+        ):
+            drawn.append(row)
+            seen.update(row[:texts])
+    return drawn[:size] or candidates[:1]

@@ -1,0 +1,63 @@
+"""How much of a test set a system has seen: in any corpus, on either side."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from harness.core.data import Corpora, TrainingData, text_columns
+from harness.core.testset import DEV, TestSet
+from harness.core.text.spelling import canonical
+from submissions import formats
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Counts of segments."""
+
+    sources: int
+    references: int
+    dev: int
+
+
+def overlaps(data: TrainingData, tests: Mapping[str, TestSet]) -> dict[str, Overlap]:
+    segments = {name: _segments(test) for name, test in tests.items()}
+    wanted = {
+        key for rows in segments.values() for source, references in rows for key in (*source, *references)
+    }
+    in_train, in_dev = seen_in(data.train, wanted), seen_in(data.dev, wanted)
+    return {
+        name: Overlap(
+            sum(bool(source & in_train) for source, _ in rows),
+            sum(bool(references & in_train) for _, references in rows),
+            0 if name == DEV else sum(bool((source | references) & in_dev) for source, references in rows),
+        )
+        for name, rows in segments.items()
+    }
+
+
+def pairs_seen(test: TestSet, corpora: Corpora) -> set[int]:
+    """The segments whose source and a reference are both in the corpora or, with labels, whose text is."""
+    segments = _segments(test)
+    seen = seen_in(corpora, {key for source, references in segments for key in (*source, *references)})
+    return {
+        n
+        for n, (source, references) in enumerate(segments)
+        if source & seen and (references & seen or not test.target)
+    }
+
+
+def seen_in(corpora: Corpora, keys: set[str]) -> set[str]:
+    """Which of these canonical lines are in the corpora."""
+    return keys.intersection(
+        canonical(line) for part in corpora.parts for lines in text_columns(part) for line in lines
+    )
+
+
+def _segments(test: TestSet) -> list[tuple[set[str], set[str]]]:
+    """Each segment's source and references, as canonical lines. A document has a line for each piece."""
+
+    def keys(*texts: str) -> set[str]:
+        return {canonical(piece) for text in texts for piece in formats.pieces(test, text)} - {""}
+
+    positions = test.scored(range(len(test.sources)))
+    references = dict(zip(positions, zip(*test.references, strict=True), strict=False)) if test.target else {}
+    return [(keys(source), keys(*references.get(index, ()))) for index, source in enumerate(test.sources)]

@@ -1,0 +1,62 @@
+"""Several boards together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+
+from leaderboard.board import Board
+from leaderboard.tables import Cell, Table, to_csv
+
+_CSV_START = ("task", "test", "name", "team", "role", "runs", "rank_best", "rank_worst", "cluster")
+
+
+class Boards(list[Board]):
+    """A list of boards. `notes` tells of runs that belong on none of them, or on one that has no row left."""
+
+    def __init__(self, boards: Iterable[Board] = (), notes: Iterable[str] = ()) -> None:
+        super().__init__(boards)
+        self.notes = list(notes)
+
+    def __repr__(self) -> str:
+        return "\n".join([*map(repr, self), *self.notes]) or "[]"
+
+    def _repr_html_(self) -> str | None:
+        return "".join(board._repr_html_() for board in self) or None
+
+    @property
+    def all_notes(self) -> list[str]:
+        return list(dict.fromkeys([*(note for board in self for note in board.notes), *self.notes]))
+
+    def to_csv(self) -> str:
+        """All boards in one table, unrounded."""
+        keys = list(dict.fromkeys(key for board in self for key in board.scales))
+        records = [record for board in self for record in board.records(keys)]
+        return to_csv(list(records[0] if records else _CSV_START), [list(r.values()) for r in records])
+
+    def overview(self) -> Table:
+        """Each system on every board. There is a mean only with a score on all of them, in one metric."""
+        scores: dict[str, dict[int, float]] = defaultdict(dict)
+        for column, board in enumerate(self):
+            seen: Counter[str] = Counter()
+            for row in board.rows:
+                label = " ".join(filter(None, [row.first.team, row.first.role or row.name]))
+                seen[label] += 1
+                distinct = label if seen[label] == 1 else f"{label} ({seen[label]})"
+                scores[distinct][column] = row.scores[board.metric]
+        comparable = len({board.metric for board in self}) == 1
+        means = {
+            label: fmean(v.values()) for label, v in scores.items() if comparable and len(v) == len(self)
+        }
+        sign = -1 if self and self[0].scales[self[0].metric].higher_is_better else 1
+        order = sorted(scores, key=lambda label: (label not in means, sign * means.get(label, 0)))
+        rows = [
+            [Cell(label), _cell(means.get(label)), *(_cell(scores[label].get(n)) for n in range(len(self)))]
+            for label in order
+        ]
+        header = ["Name", "Mean", *(f"{board.title} {board.scales[board.metric].label}" for board in self)]
+        notes = ["A mean needs a score on every board, all in one metric.", *self.all_notes]
+        return Table("Overview", header, rows, 1, notes=notes)
+
+
+def _cell(value: float | None) -> Cell:
+    return Cell("") if value is None else Cell(f"{value:.1f}", value=value)

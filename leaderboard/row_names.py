@@ -1,0 +1,43 @@
+"""What a row of a board is called, and which of a run's options may be published."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from harness.core.data import TEST_SOURCES
+from harness.workspace.record import Record
+
+
+def public_options(run: Record) -> dict[str, Any]:
+    """An outside plugin's options may hold a key, and so may those that a built-in system hands on to one."""
+    if run.origin != "built-in":
+        return {}
+    return {key: value for key, value in run.options.items() if not isinstance(value, dict)}
+
+
+def row_names(firsts: Sequence[Record], public: bool) -> list[str]:
+    """Run names, followed by the options or else the id that tells equal names apart."""
+    options = {run.id: public_options(run) if public else run.options for run in firsts}
+
+    def differing(run: Record, other: Record) -> list[str]:
+        keys = dict.fromkeys([*run.chosen, *other.chosen])
+        return [key for key in keys if options[run.id].get(key) != options[other.id].get(key)]
+
+    names = []
+    for run in firsts:
+        twins = [
+            other for other in firsts if other is not run and (other.name, other.team) == (run.name, run.team)
+        ]
+        differences = [differing(run, twin) for twin in twins]
+        keys = [
+            key for key in run.chosen if key in options[run.id] and any(key in keys for keys in differences)
+        ]
+        details = [f"{key}={options[run.id][key]}" for key in keys]
+        if not all(differences):
+            details.append(run.id)
+        names.append((f"{run.name} ({' '.join(details)})" if details else run.name) + mark(run))
+    return names
+
+
+def mark(run: Record) -> str:
+    """What must follow a run's name wherever it is ranked."""
+    return " [saw test sources]" if TEST_SOURCES in run.stats else ""

@@ -1,0 +1,53 @@
+"""A table of ids and answers, for a test set that names an id column. It is read, and never written."""
+
+import tempfile
+from pathlib import Path
+
+from harness.core.errors import FileError
+from harness.core.readers import tables
+from harness.core.testset import TestSet
+from submissions.base import File, Reading, Segment, align
+
+_ANSWERS = ("label", "prediction", "predicted", "translation", "hypothesis", "output")
+
+
+def read(file: File, test: TestSet) -> Reading | None:
+    """None if the file is no table of ids and answers, and so may be one answer a line."""
+    if tables.suffix_of(Path(file.name)) not in tables.SUFFIXES:
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"submission{Path(file.name).suffix}")
+        path.write_bytes(file.data)
+        try:
+            columns = _columns(path, test)
+        except FileError as error:
+            if not test.ids and error.code != "ids":
+                return None
+            raise FileError(file.name, error.message, error.line, error.code) from None
+    if columns is None:
+        return None
+    rows = enumerate(zip(*columns, strict=True), start=1)
+    return align(
+        file, test, None, (Segment(("", key), text, row) for row, (key, text) in rows if key or text)
+    )
+
+
+def _columns(path: Path, test: TestSet) -> list[list[str]] | None:
+    first = [cell.strip() for cell in tables.first_row(path)]
+    id_name = next((name for name in (test.skeleton, "id") if name and tables.has_column(path, name)), None)
+    if not test.ids:
+        if id_name and len(first) > 1:
+            advice = 'To match rows by id, name the test set\'s id column in the task file: id_column = "id"'
+            raise FileError(path, f"it is a table, but one answer a line is expected. {advice}", code="ids")
+        return None
+    if id_name is None:
+        starts_with_id = len(first) == 2 and ("", first[0]) in test.ids
+        return (
+            tables.read_table(path, [1, 2], header=tables.Header(False)).columns if starts_with_id else None
+        )
+    others = [cell for cell in first if cell.casefold() != id_name.casefold()]
+    usual = (name for name in (*_ANSWERS, str(test.target)) if tables.has_column(path, name))
+    if not (answer := others[0] if len(others) == 1 else next(usual, None)):
+        message = f"it is not clear which of {', '.join(others)} holds the answers. Name it 'prediction'."
+        raise FileError(path, message, code="column")
+    return tables.read_table(path, [id_name, answer]).columns

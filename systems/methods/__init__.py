@@ -1,0 +1,1 @@
+"""The papers' data methods, each a subclass of the translator or the classifier."""

@@ -1,0 +1,111 @@
+"""End-sentence generation (Shen and Lepage, Data Augmentation for Manipuri-English NMT, section 2).
+
+In each language, sentences are embedded and a flow maps the embeddings to a Gaussian (`space`). A pair
+and its nearest neighbour are the start s and the middle m (`neighbours`) of an analogy s : m :: m : e.
+Its end e (`analogy`) is decoded into a sentence (`vec2seq`). The two languages' ends make a new pair.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from harness.core.data import Corpora, Pairs, TrainingData
+from harness.core.errors import HarnessError
+from harness.core.text.spelling import canonical
+from systems.methods.end_sentence import analogy, filtering
+from systems.methods.end_sentence.filtering import Pair
+from systems.methods.end_sentence.neighbours import nearest, starts_and_middles
+from systems.methods.end_sentence.options import EndSentenceOptions
+from systems.neural import hub
+from systems.neural.embeddings import unknown_rate
+from systems.translation.translator import Translator
+
+TAG = "※ "
+_MAX_PAIRS = 500_000
+"""The search for neighbours takes time in the square of this."""
+
+
+class EndSentence(Translator):
+    """Also trains on new pairs made by analogy in embedding space."""
+
+    version = 1
+    Options = EndSentenceOptions
+    options: EndSentenceOptions
+
+    def check(self, data: TrainingData) -> None:
+        (source, target), encoder = self.direction, self.options.encoder
+        pairs = data.train.pairs(source, target)
+        if len(pairs) < 2 or not data.dev.pairs(source, target):
+            raise HarnessError(
+                f"End sentences are made from {source}-{target} pairs. Add them to the task file:\n\n"
+                f'[[train]]\n{source} = "train.{source}"\n{target} = "train.{target}"'
+            )
+        if len(pairs) > _MAX_PAIRS:
+            raise HarnessError(f"end-sentence takes up to {_MAX_PAIRS:,} pairs; the task has {len(pairs):,}.")
+        for language, lines in pairs.columns().items():
+            self.context.stats[f"encoder_unknown_rate_{language}"] = unknown_rate(
+                encoder, "encoder", language, lines
+            )
+        self.context.uses.append(hub.identity(encoder))
+        super().check(data)
+
+    def augment(self, data: TrainingData) -> TrainingData:
+        real, held_out = self._corpora(data)
+        made = self._filtered(self._generated(real, held_out), real, held_out)
+        sides = {language: [pair[side] for pair in made] for side, language in enumerate(real.columns())}
+        (source, target), tag = self.direction, TAG if self.options.tag_synthetic else ""
+        new = Pairs(source, target, [tag + line for line in sides[source]], sides[target])
+        return replace(data, train=Corpora([*data.train.parts, new]))
+
+    def defaults(self, data: TrainingData) -> dict[str, object]:
+        return {**super().defaults(data), "tag_synthetic": self.options.filter != "none"}
+
+    def _corpora(self, data: TrainingData) -> tuple[Pairs, Pairs]:
+        """With the languages in alphabetical order, so that both directions share every stage."""
+        left, right = sorted(self.direction)
+        real, dev = (
+            [(canonical(a), canonical(b)) for a, b in corpora.pairs(left, right)]
+            for corpora in (data.train, data.dev)
+        )
+        known = {line for pair in real for line in pair}
+        unseen = [pair for pair in dev if known.isdisjoint(pair)] or dev
+        return Pairs(left, right, *zip(*real, strict=True)), Pairs(left, right, *zip(*unseen, strict=True))
+
+    def _generated(self, real: Pairs, held_out: Pairs) -> list[Pair]:
+        from systems.methods.end_sentence.space import Space
+
+        options, context = self.options, self.context
+        spaces = [
+            Space(code, lines, held_out.columns()[code], options, context)
+            for code, lines in real.columns().items()
+        ]
+        for space in spaces:
+            rate = context.stats.get(f"encoder_unknown_rate_{space.language}", 0)
+            context.progress.note(f"{rate:.1%} of the tokens in {space.language} are unknown to the encoder")
+        keys = [space.decoder.name for space in spaces]
+
+        def produce() -> Iterator[tuple[str, ...]]:
+            context.progress.update("Finding neighbours")
+            vectors = [space.vectors[: len(real)] for space in spaces]
+            s, m = starts_and_middles(nearest(vectors, [space.train for space in spaces]))
+            end = analogy.renormalised if options.formula == "renormalised" else analogy.plain
+            sides = (space.sentences(end(z[s], z[m])) for space, z in zip(spaces, vectors, strict=True))
+            return zip(*sides, strict=True)
+
+        return [
+            (left, right) for left, right in context.cached("end sentences", [keys, options.formula], produce)
+        ]
+
+    def _filtered(self, made: list[Pair], real: Pairs, held_out: Pairs) -> list[Pair]:
+        kept, dropped, progress = made, Counter[str](), self.context.progress
+        if self.options.filter != "none":
+            kept = filtering.well_formed(made, real, dropped)
+        if self.options.filter == "adequacy":
+            progress.update("Scoring adequacy")
+            formed, kept = len(kept), filtering.adequate(kept, real, held_out, self.options.adequacy_quantile)
+            dropped["inadequate"] = formed - len(kept)
+        self.context.stats.update(generated_pairs=len(made), generated_kept=len(kept))
+        self.context.stats.update({f"generated_{reason}": dropped[reason] for reason in filtering.REASONS})
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+        progress.note(f"Kept {len(kept):,} of {len(made):,} new pairs. Dropped: {reasons or 'none'}.")
+        return kept
