@@ -21,8 +21,10 @@ def label_set(declared: Sequence[str] | None, columns: Sequence[tuple[str, Seque
             _require_declared(file, labels, declared)
         elif twins := LabelSet(map(canonical, labels)).twins():
             _refuse_twins(file, twins)
+        earlier = LabelSet(forms.values())
         for label, _ in Counter(filter(None, labels)).most_common():
-            forms.setdefault(label_key(label), label)
+            if earlier.standard(label) not in earlier:
+                forms.setdefault(label_key(label), label)
     return sorted(set(declared or forms.values()))
 
 

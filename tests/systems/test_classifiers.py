@@ -56,7 +56,11 @@ def test_the_classifier_learns_and_predicts_after_its_encoder_is_gone(cli):
 def test_long_rows_are_cut_and_counted_and_frozen_embeddings_are_not_trained(cli):
     task = topic_task()
     write(
-        "train.csv", ["text,topic", *(f"{line}{' sun' * 70},{n % 2}" for n, line in enumerate(sentences(20)))]
+        "train.csv",
+        [
+            "text,topic",
+            *(f"{line}{' sun' * 70},{('dry', 'wet')[n % 2]}" for n, line in enumerate(sentences(20))),
+        ],
     )
     frozen, free = (
         cli.json(
@@ -81,9 +85,9 @@ def test_what_cannot_work_is_refused_before_a_run_exists(cli):
     assert "needs an encoder" in cli.fails(
         "run", "classifier", "--task", task, *sets(pretrained=tiny_model("mbart50"))
     )
-    write("train.csv", ["text,topic", *(f"আমি ভাত {n},one" for n in range(9))])
+    write("train.csv", ["text,topic", *(f"আমি ভাত {n},wet" for n in range(9))])
     assert "--set pretrained=" in cli.fails("run", "classifier", "--task", task, *encoder)
-    assert "Every training row has the label 'one'" in cli.fails("run", "linear", "--task", task)
+    assert "Every training row has the label 'wet'" in cli.fails("run", "linear", "--task", task)
     assert not Path("workspace/runs").exists()
 
 

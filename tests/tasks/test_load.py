@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from harness import HarnessError, Workspace
 from harness.core.errors import FileError
 from harness.core.task import load_task
+from harness.core.text.labels import LabelSet
 from harness.tasks.load import load_data, load_test
 from tests.support import lines_of, sentences, topic_task, toy_task, write
 
@@ -221,3 +222,13 @@ def test_answers_are_matched_by_id_when_the_task_names_an_id_column(cli, name, h
 
 def test_id_is_indonesian_where_that_is_a_language_of_the_task(cli):
     assert len(load_data(load_task(toy_task(source="id"))).data.train.pairs("id", "en")) == 60
+
+
+def test_turkic_labels_match_across_case_but_their_two_letters_stay_apart():
+    known = LabelSet(["ışık", "idman", "ildiz", "ıldız"])
+    assert list(map(known.standard, ["IŞIK", "İdman", "ıldız", "ILDIZ"])) == [
+        "ışık",
+        "idman",
+        "ıldız",
+        "ILDIZ",
+    ]

@@ -10,7 +10,7 @@ HIDDEN = "-1"
 
 def label_key(label: str) -> str:
     """Equal for labels that differ only in case, spacing, Unicode spelling or a number's format."""
-    folded = unicodedata.normalize("NFKC", label).casefold().replace("i\u0307", "i").replace("ı", "i")
+    folded = unicodedata.normalize("NFKC", label).casefold().replace("i\u0307", "i")
     return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(folded.replace("_", " ").split()))
 
 
@@ -20,7 +20,8 @@ class LabelSet:
     def __init__(self, labels: Iterable[str]) -> None:
         self._forms: dict[str, list[str]] = {}
         for label in sorted(set(labels)):
-            self._forms.setdefault(label_key(label), []).append(label)
+            for key in _keys(label):
+                self._forms.setdefault(key, []).append(label)
 
     def __bool__(self) -> bool:
         return bool(self._forms)
@@ -34,5 +35,10 @@ class LabelSet:
 
     def standard(self, label: str) -> str:
         """The set's form of `label` if it has exactly one, and otherwise `label` itself."""
-        forms = self._forms.get(label_key(label), [])
-        return forms[0] if len(forms) == 1 else label
+        forms = {form for key in _keys(label) for form in self._forms.get(key, ())}
+        return forms.pop() if len(forms) == 1 else label
+
+
+def _keys(label: str) -> set[str]:
+    """A capital I is that of a dotless i in Turkish and Azerbaijani."""
+    return {label_key(label), label_key(label.replace("I", "ı"))}
