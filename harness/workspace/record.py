@@ -57,19 +57,25 @@ class Result:
         """What a reader of these scores must know. `name` is the test set's."""
         remarks = overlap_remarks(name, self.segments, self.overlap, self.reference_overlap, self.dev_overlap)
         if self.unscored and self.scores:
-            remarks.append(f"Not scored in {name}: {self.unscored:,} of {self.segments:,} segments have no reference.")
+            remarks.append(
+                f"Not scored in {name}: {self.unscored:,} of {self.segments:,} segments have no reference."
+            )
         if self.direction:
             remarks.append(f"{name} is {self.direction}, held out from the related language's pairs.")
         return remarks
 
 
-def overlap_remarks(name: str, segments: int, sources: int | None, references: int | None, dev: int | None) -> list[str]:
+def overlap_remarks(
+    name: str, segments: int, sources: int | None, references: int | None, dev: int | None
+) -> list[str]:
     found = (
         (sources, "sources are in the training data"),
         (references, "references are in the training data"),
         (dev, "segments are in the development data"),
     )
-    return [f"Train-test overlap in {name}: {count:,} of {segments:,} {what}." for count, what in found if count]
+    return [
+        f"Train-test overlap in {name}: {count:,} of {segments:,} {what}." for count, what in found if count
+    ]
 
 
 @dataclass
@@ -127,7 +133,9 @@ def parse_record(text: str | bytes, file: object) -> Record:
             raise NewerFormatError(file, value["format"])
         value = migrate_record(value)
         record = Record(**{**value, "tests": {name: _result(v) for name, v in value["tests"].items()}})
-        if not all(isinstance(v, str) for v in (record.name, record.task, record.created, record.fingerprint)):
+        if not all(
+            isinstance(v, str) for v in (record.name, record.task, record.created, record.fingerprint)
+        ):
             raise ValueError("a name is not text")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise FileError(file, f"it is not a run record ({error}).") from None

@@ -30,6 +30,7 @@ def test_linear_with_two_classes_folds_case_by_language(cli):
     write(
         "train.csv", ["text,topic", *(f"{word} {n},{word}" for n in range(9) for word in ("ıldız", "ildiz"))]
     )
+    shutil.copy("train.csv", "test.csv")
     cli("run", "linear", "--task", task)
     assert cli.json("predict", "linear", "--input", write("new.txt", ["ILDIZ", "İLDİZ"])) == [
         "ıldız",

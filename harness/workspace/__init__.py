@@ -1,0 +1,1 @@
+"""Every path and stored format: run folders, records, test sets, receipts and their migrations."""

@@ -1,0 +1,38 @@
+"""The workspace's copies of test sets. They hold references, so they lie outside all run folders."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from harness.core.files import safe_name, write_json
+from harness.core.testset import TestSet
+
+
+@dataclass(frozen=True)
+class TestSetStore:
+    __test__ = False  # Not for pytest to collect.
+
+    folder: Path
+
+    @property
+    def statistics_folder(self) -> Path:
+        return self.folder / "statistics"
+
+    def path(self, name: str) -> Path:
+        return self.folder / f"{safe_name(name)}.json"
+
+    def keep(self, test: TestSet) -> str:
+        """Store a test set, over a damaged copy if need be, and return its name."""
+        if self.load(test.content_hash) is None:
+            write_json(self.path(test.content_hash), asdict(test))
+        return test.content_hash
+
+    def load(self, name: str) -> TestSet | None:
+        """None if it is missing or damaged."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            value = json.loads(self.path(name).read_bytes())
+            test = TestSet(**{**value, "ids": [tuple(pair) for pair in value["ids"]]})
+            if test.content_hash == name:
+                return test
+        return None
