@@ -1,6 +1,8 @@
 """Decoding speed beside fairseq's, with one run's weights in both, on the task's development data.
 
 python benchmarks/decoding.py WORKSPACE RUN TASK
+
+RUN must have search=beam, memory=off and a length_penalty.
 """
 
 import argparse
@@ -75,7 +77,7 @@ def main():
         scratch, speeds, timer = Path(name), {}, FairseqTimer()
         original = Workspace(asked.workspace).show(asked.run)
         twin = fairseq_twin(original, asked.task, scratch)
-        for decoder in ("fairseq", "torch", "ctranslate2"):
+        for decoder in ("fairseq", "transformers", "torch", "ctranslate2"):
             if decoder == "fairseq":
                 run = Workspace(scratch, timer).show(twin)
                 run.options["beam"], run.record.system, run.record.origin = (

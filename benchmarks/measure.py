@@ -15,6 +15,9 @@ TRAIN_ONLY = """
 from systems import Translator
 
 class TrainOnly(Translator):
+    def tune(self, dev):
+        pass
+
     def predict(self, inputs):
         return inputs
 """

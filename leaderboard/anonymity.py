@@ -10,6 +10,8 @@ from leaderboard.overview import Boards
 from leaderboard.row_names import mark
 
 WITHHELD = "[This output is not shown.]"
+_DISTINCTIVE = 4
+"""A name of this many letters is found at the start of a longer word too, as in SOUTHv2."""
 
 
 def anonymous_boards(boards: Boards) -> Boards:
@@ -43,8 +45,11 @@ def without_team_names(
     """
     if not teams:
         return list(outputs)
-    names = "|".join(map(re.escape, sorted(teams, key=len, reverse=True)))
-    find = re.compile(rf"(?<![a-z0-9])(?:{names})(?![a-z0-9])", re.IGNORECASE).findall
+    names = "|".join(
+        re.escape(team) + ("" if len(team) >= _DISTINCTIVE else "(?![a-z])")
+        for team in sorted(teams, key=len, reverse=True)
+    )
+    find = re.compile(rf"(?<![a-z0-9])(?:{names})", re.IGNORECASE).findall
 
     def gives_away(output: str, texts: Sequence[str]) -> bool:
         return any(name.casefold() not in " ".join(texts).casefold() for name in find(output))

@@ -27,6 +27,8 @@ class Row:
     intervals: dict[str, tuple[float, float]]
     rank: tuple[int, int]
     cluster: int
+    novel: dict[str, float]
+    """The scores on the novel slice, where that is known and is only a part of the test set."""
 
     @property
     def first(self) -> Record:
@@ -73,7 +75,10 @@ class Board:
                 "test": self.test,
                 "name": row.name,
                 "runs": [run.id for run in row.runs],
-                **{key: getattr(row, key) for key in ("rank", "cluster", "scores", "intervals", "spread")},
+                **{
+                    key: getattr(row, key)
+                    for key in ("rank", "cluster", "scores", "intervals", "spread", "novel")
+                },
                 **{key: getattr(row.first, key) for key in ("system", "team", "role", "source", "target")},
                 "metric": self.metric,
                 "test_hash": self.test_hash,
@@ -97,7 +102,7 @@ class Board:
                 low, high = row.intervals.get(key, (None, None))
                 record |= {key: row.scores.get(key), f"{key}_low": low, f"{key}_high": high}
                 record[f"{key}_spread"] = row.spread.get(key)
-            records.append(record | {"board": self.title})
+            records.append(record | {"board": self.title, "novel": row.novel.get(self.metric)})
         return records
 
     def to_pandas(self) -> "pandas.DataFrame":
@@ -118,7 +123,15 @@ class Board:
             if self.p_values[0, index] < ALPHA:
                 ranked = Cell(f"{ranked.text}†", value=ranked.value)
             low, high = row.intervals[self.metric]
-            rows.append([*cells, ranked, Cell(f"{low:.1f}–{high:.1f}", value=low), *others])
+            rows.append(
+                [
+                    *cells,
+                    ranked,
+                    Cell(f"{low:.1f}–{high:.1f}", value=low),
+                    *others,
+                    *_novel_cells(row, self.metric),
+                ]
+            )
         label, *labels = (self.scales[key].label for key in keys)
         header = [
             "Rank",
@@ -129,6 +142,8 @@ class Board:
             "95%",
             *labels,
         ]
+        if any(row.novel for row in self.rows):
+            header.append(f"Novel {label}")
         note = f"Ranked by {label}. † significantly behind the first row (paired bootstrap, p under {ALPHA})."
         if has_seeds:
             note += " ± is the standard deviation over seeds."
@@ -142,6 +157,10 @@ class Board:
 
 def absence_notes(absent: dict[str, list[str]]) -> list[str]:
     return [f"{reason}: {listing(runs, _NAMED_RUNS)}." for reason, runs in absent.items() if runs]
+
+
+def _novel_cells(row: Row, key: str) -> list[Cell]:
+    return [Cell(f"{row.novel[key]:.1f}", value=row.novel[key])] if row.novel else []
 
 
 def _score_cell(row: Row, key: str, best: float | None) -> Cell:

@@ -11,6 +11,8 @@ from harness.core.testset import DEV
 from harness.metrics.aggregation import Scale
 from harness.workspace.record import Record, Result
 
+NOVEL = "novel"
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -23,6 +25,7 @@ class Selection:
     team: str | None = None
     system: str | None = None
     metric: str | None = None
+    slice: str | None = None
     with_dev: bool = False
     task_files: Mapping[str, Path] = field(default_factory=dict)
     """For tasks that were given as files. Those files decide how their boards are ranked."""

@@ -61,6 +61,12 @@ def without_copy_mark(name: str) -> str:
     return _COPY_MARK.sub("", _COPY_MARK.sub("", path.stem) + path.suffix)
 
 
+def copy_number(name: str) -> int:
+    """How many files of this name had been saved before, by its mark."""
+    mark = _COPY_MARK.search(PurePosixPath(name).stem)
+    return sum(map(int, re.findall(r"\d+", mark[0]) or ["1"])) if mark else 0
+
+
 def states_a_direction(name: str) -> bool:
     return re.fullmatch(f".+_{_FIELDS['role']}_.+_to_.+", PurePosixPath(name).stem, re.IGNORECASE) is not None
 

@@ -12,7 +12,7 @@ from submissions.alignment import find_misalignment
 from submissions.base import File, Output, Problem
 
 _SUBWORD_MARK = re.compile(r"\w@@(?: |$)|\u2581|</w>|<unk>|\u2047|</s>")
-_ENTITY = re.compile(r"& ?(?:apos|quot|amp|lt|gt|nbsp|#\d+|#x[0-9a-fA-F]+) ?;")
+_ENTITY = re.compile(r"& ?(?:apos|quot|amp|lt|gt|#\d+) ?;|&(?:[a-zA-Z]{3,8}|#x[0-9a-fA-F]+);")
 _URL = re.compile(r"(?:https?://|www\.)[!#-;=?-~]*[\w/]", re.ASCII)
 _NOT_WORDS = re.compile(rf"{_URL.pattern}|[@#]\w+|</?\w[^<>]*>", re.ASCII)
 _NUMBER = re.compile(r"\d+(?:(?:[.,:'\u066b\u066c] ?| (?=\d{3}\b))\d+)*")
@@ -50,6 +50,8 @@ def _faults(source: str, text: str, target: str) -> Iterator[tuple[str, str]]:
         yield "subwords", f"a subword mark is left in: {mark[0].strip()}"
     if (entity := _ENTITY.search(text)) and not _ENTITY.search(source) and "<p" not in source:
         yield "entities", f"an escaped character is left in: {entity[0]}"
+    if "\t" in text.strip() and "\t" not in source:
+        yield "tabs", "it holds a tab. If the file is a table, send only its column of translations."
     if lost := [url for url in _URL.findall(source) if url not in text]:
         yield "urls", f"the source's URL {lost[0]} is missing or changed."
     if changed := _changed_number(source, text):
@@ -59,14 +61,16 @@ def _faults(source: str, text: str, target: str) -> Iterator[tuple[str, str]]:
 def _changed_number(source: str, text: str) -> tuple[str, str] | None:
     """A long number of the source that the output lacks, and one of the output that the source lacks.
 
-    Short and round numbers are rightly written as words, as times of day or in other units, so they pass.
+    Short numbers and times of day are rightly written in other ways, so they pass.
     """
     wanted, written = _numbers(source), _numbers(text)
     lost, new = (
         [
             number
             for digits, number in side.items()
-            if len(digits) >= _NUMBER_DIGITS and digits not in "".join(other)
+            if sum(map(str.isdecimal, number)) >= _NUMBER_DIGITS
+            and ":" not in number
+            and digits not in "".join(other)
         ]
         for side, other in ((wanted, written), (written, wanted))
     )

@@ -135,7 +135,8 @@ def _inspect_archive(path: Path, targets: Sequence[Target], strict: bool, result
                     fault("name", None, f"its name must give the team '{team}' and a role.{ending}")
                 )
             else:
-                signed = [(target, replace(s, team=s.team or team)) for target, s in matches if s]
+                folder = inner.parts[0] if len(inner.parts) > 1 else team
+                signed = [(target, replace(s, team=s.team or folder)) for target, s in matches if s]
                 _inspect_file(file, name, signed, result)
         except FileError as error:
             result.problems.append(Problem.of(file.name, error))

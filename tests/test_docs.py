@@ -94,7 +94,9 @@ def test_the_task_files_keys(cli):
 
 
 def test_every_option_is_documented_with_its_default(cli):
-    page = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("systems", "classification"))
+    page = "".join(
+        (ROOT / f"docs/{name}.md").read_text() for name in ("systems", "decoding", "classification")
+    )
     documented = set(re.findall(r"^\| `(\w+)` \| `(.*?)` \|", page, re.MULTILINE))
     actual = {
         (key, "none" if option["default"] in (None, "") else str(option["default"]).lower())

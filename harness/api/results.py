@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from harness.api.base import BaseWorkspace, PathLike, RunReference, reference_of, several, task_name
+from harness.core.errors import UsageError, suggest
 from harness.core.settings import Role
 from harness.workspace.lookup import find_seeds
 from leaderboard.groups import Selection
@@ -26,16 +27,20 @@ class Results(BaseWorkspace):
         role: Role | None = None,
         team: str | None = None,
         system: str | None = None,
+        slice: str | None = None,
         with_dev: bool = False,
     ) -> Boards:
         """A board for each task and test set. `team` and `system` hide rows but leave the ranks as they are.
 
+        `slice="novel"` ranks on the segments that have no near copy in the training data.
         A task's `dev` board comes only if it has no other, if `test` names it, or `with_dev`.
         """
         from harness.evaluation.boards import boards
 
         with self._opened() as storage:
-            return boards(storage, _selection(task, test, direction, role, team, system, metric, with_dev))
+            return boards(
+                storage, _selection(task, test, direction, role, team, system, metric, slice, with_dev)
+            )
 
     def report(
         self,
@@ -48,6 +53,7 @@ class Results(BaseWorkspace):
         role: Role | None = None,
         team: str | None = None,
         system: str | None = None,
+        slice: str | None = None,
         outputs: bool = False,
         references: bool = False,
         options: bool = False,
@@ -57,7 +63,7 @@ class Results(BaseWorkspace):
         from harness.evaluation.report import Disclosure, publish
 
         with self._opened() as storage:
-            selection = _selection(task, test, direction, role, team, system, metric, with_dev=False)
+            selection = _selection(task, test, direction, role, team, system, metric, slice, with_dev=False)
             return publish(storage, selection, Path(out), Disclosure(outputs, references, options, anonymous))
 
     def compare(
@@ -96,10 +102,13 @@ def _selection(
     team: str | None,
     system: str | None,
     metric: str | None,
+    slice: str | None,
     with_dev: bool,
 ) -> Selection:
+    if role not in (None, *get_args(Role)):
+        raise UsageError(f"There is no role '{role}'. {suggest(str(role), get_args(Role))}")
     tasks = several(task)
     files = {task_name(given): Path(given) for given in tasks if task_name(given) != str(given)}
     return Selection(
-        list(map(task_name, tasks)), test, direction, role, team, system, metric, with_dev, files
+        list(map(task_name, tasks)), test, direction, role, team, system, metric, slice, with_dev, files
     )

@@ -5,17 +5,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.core.errors import UsageError, naming_path
+from harness.core.errors import UsageError, naming_path, suggest
 from harness.core.settings import Device
-from harness.workspace.record import Record, Status
+from harness.workspace.record import Record, Result, Status
 from harness.workspace.run import StoredRun
-from harness.workspace.statistics import Confusion, read_confusion
+from harness.workspace.statistics import Confusion, read_confusion, read_packed, unpack
 from harness.workspace.storage import Storage
 from harness.workspace.tidy import size_of
 
 if TYPE_CHECKING:
     from harness.core.plugin.discovery import SystemReference
     from harness.core.plugin.system import System
+    from harness.metrics.scoring import Scores
 
 
 class Run:
@@ -94,15 +95,29 @@ class Run:
         """The submission file for each test set."""
         return {name: self.path / result.submission for name, result in self.record.tests.items()}
 
+    def novel(self, test: str) -> "Scores | None":
+        """The scores on the segments with no near copy in the training data. None where that is not known."""
+        from harness.metrics.scoring import Scores
+
+        result = self._result(test)
+        segments = self._storage.test_sets.novel(self.task, result.test_hash)
+        if not segments or not (packed := read_packed(self._stored.statistics_file(result), result.scores)):
+            return None
+        scores = {
+            key: result.scales[key].corpus_score(unpack(data)[segments]) for key, data in packed.items()
+        }
+        return Scores(scores, result.signatures, result.segments - len(segments), result.scales)
+
     def confusion(self, test: str) -> Confusion:
         """In classification: true label, predicted label, count. It is kept outside the run's folder."""
-        result = self.record.tests[test]
+        result = self._result(test)
         return read_confusion(self._stored.statistics_file(result)) if result.private_statistics else {}
 
     def spelling_cost(self, test: str) -> dict[str, float]:
         """What BLEU and chrF would gain if the output and the references used one Unicode spelling."""
         from harness.evaluation.compare import spelling_cost
 
+        self._result(test)
         return spelling_cost(self._stored, test, self._storage)
 
     def predict(
@@ -121,6 +136,11 @@ class Run:
             if plugin is not None or device not in self._systems:
                 self._systems = {device: trained_system(self._stored, self._storage, device, plugin)}
             return predict_text(self._stored, self._systems[device], lines)
+
+    def _result(self, test: str) -> Result:
+        if test not in self.record.tests:
+            raise UsageError(f"{self.id} has no test set '{test}'. {suggest(test, self.record.tests)}")
+        return self.record.tests[test]
 
     def as_json(self) -> dict[str, Any]:
         """The record as commands print it, with absolute paths."""

@@ -1,8 +1,8 @@
 """Scoring text that belongs to no task. Nothing is stored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from harness.core.errors import HarnessError, UsageError, naming_path, suggest
 from harness.core.readers.lines import filled_length, read_aligned
@@ -13,6 +13,9 @@ from harness.metrics import scoring
 from harness.metrics.base import Settings
 from harness.metrics.registry import choose
 from harness.metrics.scoring import Scores
+
+_MISSING = ("None", "nan", "<NA>")
+"""How None and pandas' two kinds of gap are written."""
 
 
 def score(
@@ -48,17 +51,22 @@ def score_files(
     normalize: Normalize = "none",
 ) -> list[Scores]:
     """Like `score`, for text files. The references are prepared once for all of them."""
-    with naming_path(files[0] if files else "."):
+    if not (files and references):
+        raise UsageError("Give at least one file, and one file of references.")
+    with naming_path(files[0]):
         texts = read_aligned([Path(path) for path in (*references, *files)])
     return _score(texts[len(references) :], texts[: len(references)], lang, metrics, tokenize, normalize)
 
 
 def _lines(values: Iterable[str | None], what: str) -> list[str]:
-    if isinstance(values, str | bytes | Path) or not isinstance(values, Iterable):
+    is_table = getattr(values, "ndim", 1) > 1
+    if isinstance(values, str | bytes | Path | Mapping | set) or is_table or not isinstance(values, Iterable):
         raise UsageError(
             f"{what.capitalize()} must be a list of lines, as in score(outputs, [references], lang)."
         )
-    lines = ["" if value is None or value != value else value for value in values]  # pandas has NaN for None.
+    lines: list[Any] = [
+        value if isinstance(value, str) or str(value) not in _MISSING else "" for value in values
+    ]
     if not all(isinstance(line, str) for line in lines):
         raise UsageError(f"{what.capitalize()} must hold strings only.")
     return [line.rstrip() for line in lines]
@@ -72,6 +80,8 @@ def _score(
     tokenize: str,
     normalize: str,
 ) -> list[Scores]:
+    if not (isinstance(lang, str) and lang):
+        raise UsageError("lang must be the outputs' language code, such as 'en'.")
     for value, allowed in ((tokenize, get_args(Tokenize)), (normalize, get_args(Normalize))):
         if value not in allowed:
             raise UsageError(f"There is no setting '{value}'. {suggest(str(value), allowed)}")

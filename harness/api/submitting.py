@@ -54,9 +54,11 @@ class Submitting(BaseWorkspace):
         """Score and store files or archives made elsewhere. A later one replaces a team's earlier one."""
         from harness.evaluation.submit import examine, store
         from harness.tasks.find import find_tasks
+        from submissions.names import copy_number
 
         with self._opened() as storage:
-            paths = list(map(Path, several(files)))
+            # A shell lists `T (1).zip` before `T.zip`, but it arrived later.
+            paths = sorted(map(Path, several(files)), key=lambda path: copy_number(path.name))
             inspections = examine(
                 paths, find_tasks(several(task), storage, remember=True), test, team, storage
             )

@@ -24,21 +24,28 @@ class Training(BaseWorkspace):
         system: "SystemReference",
         task: PathLike | None = None,
         *,
-        seed: int = 1,
+        start_from: RunReference | None = None,
+        seed: int | None = None,
         options: Mapping[str, object] | None = None,
         name: str | None = None,
         team: str | None = None,
         device: Device = "auto",
     ) -> Run:
-        """Train a system, write its submissions and score them. Without a task, on a synthetic demo."""
+        """Train a system, write its submissions and score them. Without a task, on a synthetic demo.
+
+        With `start_from`, it takes that run's model, and by default its task and seed. If only decoding
+        options are given, nothing is trained.
+        """
         from harness.core.machine import torchrun_place
         from harness.runner.plan import Request
         from harness.runner.run import start_run
 
         with self._opened() as storage:
-            run = start_run(
-                self._plan(system, task, Request(options or {}, seed, name, team, device)), storage
-            )
+            parent = self._find_parent(start_from, task) if start_from else None
+            if seed is None:
+                seed = parent.record.seed if parent and parent.record.seed is not None else 1
+            request = Request(options or {}, seed, name, team, device, parent)
+            run = start_run(self._plan(system, task, request), storage)
             return Run(run, storage) if torchrun_place()[0] else self._indexed([run])[0]
 
     def resume(
@@ -113,7 +120,7 @@ class Training(BaseWorkspace):
                 plan
                 for found in find_tasks(several(task), storage, remember=True)
                 for plan in plan_sweep(
-                    plugins, load_data(found, storage), request, seeds, grid or {}, storage
+                    plugins, load_data(found, storage), request, several(seeds), grid or {}, storage
                 )
             ]
             runs = find_or_store(plans, storage)
@@ -162,18 +169,29 @@ class Training(BaseWorkspace):
 
     def _plan(self, system: "SystemReference", task: PathLike | None, request: "Request") -> "Plan":
         from harness.core.plugin.discovery import find_plugin
+        from harness.runner.load import load_run_data
         from harness.runner.plan import plan_run
         from harness.tasks import demos
         from harness.tasks.find import find_task
         from harness.tasks.load import load_data
 
         plugin, storage = find_plugin(system), self._storage
+        if task is None and request.parent:
+            return plan_run(plugin, load_run_data(request.parent, storage), request, storage)
         if task is None:
             storage.progress.note(
                 "No --task, so this is the synthetic demo. Its scores say nothing about quality."
             )
             task = demos.suited(plugin.system.kinds)
         return plan_run(plugin, load_data(find_task(task, storage, remember=True), storage), request, storage)
+
+    def _find_parent(self, run: RunReference, task: PathLike | None) -> StoredRun:
+        from harness.tasks.find import find_task
+
+        parent = self._find_for(run, find_task(task, self._storage) if task else None)
+        if parent.record.status != "finished" or not parent.has_model:
+            raise HarnessError(f"{parent.id} is no finished run with a model, so nothing can start from it.")
+        return parent
 
     def _find_for(self, run: RunReference, task: "Task | None") -> StoredRun:
         """Of several runs with one name: the one of this task, or else the one in its direction."""

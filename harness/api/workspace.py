@@ -9,7 +9,7 @@ from harness.api.results import Results
 from harness.api.run import Run
 from harness.api.submitting import Submitting
 from harness.api.training import Training
-from harness.core.errors import FileError, UsageError
+from harness.core.errors import FileError, HarnessError, UsageError
 from harness.core.files import safe_name
 from harness.workspace import tidy
 
@@ -95,6 +95,9 @@ class Workspace(Training, Submitting, Results):
             run_ids = list(
                 dict.fromkeys(self._id_to_delete(reference_of(run), task) for run in several(runs))
             )
+            for other in (run for run in storage.runs() if run.id not in run_ids):
+                if needed := [run_id for run_id in run_ids if run_id in other.record.needs]:
+                    raise HarnessError(f"{other.id} predicts with {needed[0]}. Delete both, or neither.")
             if confirm and not confirm(run_ids):
                 return []
             for run_id in run_ids:
@@ -128,5 +131,14 @@ class Workspace(Training, Submitting, Results):
             if reference in self._storage.run_ids():  # A run whose record is damaged can go by its id.
                 return reference
             raise
+        # Every id begins with its system's name, so such a start is too little to destroy a run by.
+        if (
+            reference != stored.record.name
+            and len(reference) <= stored.id.rfind("-") + 1
+            and stored.id.startswith(reference)
+        ):
+            raise HarnessError(
+                f"No run is named '{reference}'. To delete {stored.record.name}, give its id: {stored.id}"
+            )
         stored.require_idle()
         return stored.id

@@ -16,6 +16,10 @@ OnlyTeam = Annotated[str | None, typer.Option(help="Show only this team's rows."
 OnlySystem = Annotated[str | None, typer.Option(help="Show only rows of this system or name.")]
 Direction = Annotated[str | None, typer.Option(metavar="SRC-TGT", help="Show only this direction.")]
 Role = Annotated[settings.Role | None, typer.Option(help="Rank only these runs.")]
+Slice = Annotated[
+    str | None,
+    typer.Option(metavar="novel", help="Rank on the segments with no near copy in the training data."),
+]
 
 
 def leaderboard(
@@ -26,6 +30,7 @@ def leaderboard(
     system: OnlySystem = None,
     direction: Direction = None,
     role: Role = None,
+    slice: Slice = None,
     overview: Annotated[bool, typer.Option("--overview", help="One table across all the boards.")] = False,
     form: Annotated[Literal["table", "csv", "markdown", "latex", "json"], typer.Option("--format")] = "table",
     root: Root = None,
@@ -40,7 +45,14 @@ def leaderboard(
 
     with open_workspace(root) as workspace:
         boards = workspace.leaderboard(
-            task, test=test, metric=metric, direction=direction, role=role, team=team, system=system
+            task,
+            test=test,
+            metric=metric,
+            direction=direction,
+            role=role,
+            team=team,
+            system=system,
+            slice=slice,
         )
     shown = [boards.overview()] if overview else [board.table() for board in boards]
     notes = boards.notes
@@ -127,6 +139,7 @@ def report(
     system: OnlySystem = None,
     direction: Direction = None,
     role: Role = None,
+    slice: Slice = None,
     outputs: Annotated[
         bool, typer.Option("--outputs", help="Publish sources and outputs, side by side.")
     ] = False,
@@ -154,6 +167,7 @@ def report(
             role=role,
             team=team,
             system=system,
+            slice=slice,
             outputs=outputs,
             references=references,
             options=options,

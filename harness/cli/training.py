@@ -39,7 +39,15 @@ Mended = Annotated[
 def run(
     system: SystemName,
     task: MaybeTask = None,
-    seed: Seed = 1,
+    start_from: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="RUN", help="Start from this run's model: to decode otherwise, or train on."
+        ),
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=MAX_SEED, metavar="N", help="Seeds all randomness (default: 1).")
+    ] = None,
     settings: Settings = None,
     name: Annotated[
         str | None, typer.Option(help="The run's name on the board (default: the system's).")
@@ -57,7 +65,16 @@ def run(
     """
     options = assignments(settings, "--set")
     with open_workspace(root) as workspace:
-        done = workspace.run(system, task, seed=seed, options=options, name=name, team=team, device=device)
+        done = workspace.run(
+            system,
+            task,
+            start_from=start_from,
+            seed=seed,
+            options=options,
+            name=name,
+            team=team,
+            device=device,
+        )
     _conclude(done, workspace, as_json)
 
 

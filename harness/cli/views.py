@@ -9,6 +9,7 @@ from rich.text import Text
 
 from harness.cli.grid import table
 from harness.cli.terminal import as_text, say
+from harness.core.data import DEV_TRAINED
 from harness.core.testset import DEV
 
 if TYPE_CHECKING:
@@ -95,17 +96,30 @@ def outcome(run: "Run", ranked: Sequence["Board"]) -> None:
         for row in board.rows
         if any(member.id == run.id for member in row.runs)
     }
-    if record.tests:
-        rows = [
-            ((name, places.get(name, "" if r.scores else "no references")), r)
-            for name, r in record.tests.items()
-        ]
+    rows: list[tuple[Sequence[object], Result | Scores]] = []
+    for name, result in record.tests.items():
+        place = "trained on" if name == DEV and DEV_TRAINED in run.stats else places.get(name, "")
+        rows.append(((name, place if result.scores else "no references"), result))
+        if (novel := run.novel(name)) and novel.unscored > result.unscored:
+            rows.append(((f"  novel ({result.segments - novel.unscored:,})", ""), novel))
+    if rows:
         scores(["Test", "Rank"], rows)
+    if "tuning_seconds" in run.stats:
+        say(_timing(run))
     for name, result in record.tests.items():
         for remark in result.remarks(name):
             say(remark)
     for name, path in run.submissions.items():
         say(f"Submission for {name}: {path}")
+
+
+def _timing(run: "Run") -> str:
+    decoding = sum(seconds for step, seconds in run.record.steps.items() if step.startswith("predict "))
+    chosen = ", ".join(f"{key}={value}" for key, value in run.stats["decoding"].items())
+    training, tuning = run.stats["train_seconds"], run.stats["tuning_seconds"]
+    return (
+        f"Training took {training:,.0f} s, tuning {tuning:,.0f} s and decoding {decoding:,.0f} s ({chosen})."
+    )
 
 
 def particulars(run: "Run") -> None:
@@ -118,7 +132,7 @@ def particulars(run: "Run") -> None:
     sections: dict[str, Mapping[str, object]] = {
         "Run": {
             key: getattr(record, key)
-            for key in ("system", "team", "role", "seed", "device", "created", "code_hash")
+            for key in ("system", "team", "role", "seed", "device", "created", "parent", "code_hash")
         },
         "Options": record.options | dict.fromkeys(record.secrets, "(secret)"),
         "Statistics": {key: value for key, value in record.stats.items() if key != "curve"},

@@ -8,6 +8,8 @@ from harness.core.testset import LABEL
 
 TEST_SOURCES = "test_sources_seen"
 """In the `stats` and `data_hashes` of a run that trained on the sources of test sets."""
+DEV_TRAINED = "dev_pairs_trained_on"
+"""In the `stats` of a run whose model has been trained on the development data."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from harness.workspace.storage import Storage
 from leaderboard import database, index
 from leaderboard.groups import Selection
 from leaderboard.overview import Boards
-from leaderboard.ranking import build_boards
+from leaderboard.ranking import Sources, build_boards
 
 
 def boards(storage: Storage, selection: Selection, public: bool = False) -> Boards:
@@ -27,4 +27,16 @@ def boards(storage: Storage, selection: Selection, public: bool = False) -> Boar
         listed = [str(key).strip().lower() for key in settings.get("metrics") or ["chrf"]]
         return str(settings.get("rank_by") or ("chrf" if "chrf" in listed else listed[0])).strip().lower()
 
-    return build_boards(snapshot, selection, rank_by, public)
+    if selection.slice:
+        _find_novel({run.task for run in snapshot.runs}, selection, storage)
+    return build_boards(snapshot, selection, Sources(rank_by, storage.test_sets.novel), public)
+
+
+def _find_novel(tasks: set[str], selection: Selection, storage: Storage) -> None:
+    """By each task's training data as it is now."""
+    from harness.core.task import load_task  # These load all of the readers.
+    from harness.tasks.novel import keep_novel_of_task
+
+    for name in tasks:
+        if file := selection.task_files.get(name) or storage.known_tasks.file(name):
+            keep_novel_of_task(load_task(file), storage)

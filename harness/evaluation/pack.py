@@ -59,7 +59,14 @@ def choose(run: StoredRun, role: str, task: Task | None, test: str | None, stora
             offered[name] = find_task(result.task, storage)
     name = one_test_name(list(offered), test, tasks[0].name)
     one_test_name(list(offered[name].test), name, offered[name].name)
-    return Choice(run, role, Target(offered[name], name, load_test(offered[name], name, references=False)))
+    target = Target(offered[name], name, load_test(offered[name], name, references=False))
+    for other in (other for other in tasks if other is not target.task and name in other.test):
+        if load_test(other, name, references=False).sources_hash != target.test.sources_hash:
+            raise HarnessError(
+                f"{target.task.file} and {other.file} have different sources for {name}. "
+                "Say which is right, with --task FILE."
+            )
+    return Choice(run, role, target)
 
 
 def require_team_name(team: str) -> None:

@@ -9,6 +9,7 @@ from harness.core.testset import DEV, TestSet
 from harness.evaluation.score import read_submission, score_runs
 from harness.evaluation.submit import RUNS_AT_ONCE
 from harness.tasks.load import load_data, load_test
+from harness.tasks.novel import keep_novel_of_task
 from harness.tasks.rules import Rules
 from harness.workspace.run import StoredRun
 from harness.workspace.storage import Storage
@@ -36,6 +37,7 @@ def rescore(task: Task, storage: Storage) -> list[StoredRun]:
                 for run in fitting:
                     run.save()
                     changed[run.id] = run
+    keep_novel_of_task(task, storage)
     return list(changed.values())
 
 

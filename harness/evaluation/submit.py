@@ -12,6 +12,7 @@ from harness.core.task import Task
 from harness.evaluation.score import Answer, store_answers
 from harness.tasks.find import one_test_name
 from harness.tasks.load import load_test
+from harness.tasks.novel import keep_novel_of_task
 from harness.tasks.rules import Rules
 from harness.workspace.receipts import Receipt, place_of
 from harness.workspace.record import Record, now
@@ -71,6 +72,8 @@ def store(
         run_ids = sorted(run_id for run_id, (entry, _) in by_id.items() if entry.target is target)
         for block in blocks(run_ids, RUNS_AT_ONCE):
             _store_block([by_id[run_id] for run_id in block], target)
+        if target.test.references and storage.test_sets.novel(target.task.name, target.test.hash) is None:
+            keep_novel_of_task(target.task, storage)
     stored = [by_id[run.id][1] for run in runs]
     if stored:
         storage.receipts.append(_receipts(inspections, stored))

@@ -43,8 +43,16 @@ def _upgrade(run: StoredRun, storage: Storage) -> None:
     if record.held_out_version and DEV in record.tests:
         record.tests[DEV].direction = _stand_in(task)
     for name, result in list(record.tests.items()):
-        if result.scores and (test := find_test_set(run, name, storage)):
+        if (test := find_test_set(run, name, storage)) and result.scores:
             _score_as_today(run, name, test, storage)
+        elif test and test.format == "text":
+            test = _as_read_today(test)
+            result.sources_hash, result.test_hash, result.segments = (
+                test.sources_hash,
+                test.hash,
+                len(test.sources),
+            )
+            result.test_set = storage.test_sets.keep(test)
     if record.target is None:
         shutil.rmtree(run.path / "statistics", ignore_errors=True)
         record.tests = {name: replace(result, statistics=None) for name, result in record.tests.items()}

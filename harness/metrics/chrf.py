@@ -60,3 +60,23 @@ def _words(line: str) -> list[str]:
         else:
             words.append(word)
     return words
+
+
+def pairwise_chrf(lines: Sequence[str]) -> Array:
+    """[lines, lines]: the chrF of each line (row) against each as its only reference (column)."""
+    symbols = Symbols.of_characters(lines)
+    owners, totals = np.repeat(np.arange(len(lines)), symbols.lengths), symbols.totals(_CHARACTER_ORDER)
+    counts = np.zeros((len(lines), len(lines), _CHARACTER_ORDER, 3))
+    counts[..., 0], counts[..., 1] = totals[:, None], totals[None]
+    ranks = np.zeros(len(owners), np.int64)
+    for n in range(min(_CHARACTER_ORDER, len(owners))):
+        distinct, ranks = np.unique(ranks[: len(owners) - n] << 32 | symbols.ids[n:], return_inverse=True)
+        whole = owners[: len(ranks)] == owners[n:]
+        cells = ranks[whole] * len(lines) + owners[n:][whole]
+        table = np.bincount(cells, minlength=len(distinct) * len(lines)).reshape(-1, len(lines))
+        # The smaller of two counts is the number of levels that both reach.
+        while len(table := table[table.any(1)]):
+            reached = (table > 0).astype(np.float32)
+            counts[:, :, n, 2] += reached.T @ reached
+            table = np.maximum(table - 1, 0)
+    return Scale("chrF", "chrf").score(counts.reshape(len(lines), len(lines), -1))

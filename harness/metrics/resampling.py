@@ -31,9 +31,13 @@ def estimate(configurations: Sequence[tuple[Scale, Sequence[Array]]]) -> list[Es
         scores = [scale.corpus_score(segments) for segments in runs]
         spread = float(np.std(scores, ddof=1)) if len(runs) > 1 else None
         estimates.append(
-            Estimate(float(np.mean(scores)), spread, np.mean([next(samples) for _ in runs], axis=0))
+            Estimate(mean_score(scale, runs), spread, np.mean([next(samples) for _ in runs], axis=0))
         )
     return estimates
+
+
+def mean_score(scale: Scale, runs: Sequence[Array]) -> float:
+    return float(np.mean([scale.corpus_score(segments) for segments in runs]))
 
 
 def resample(statistics: Sequence[tuple[Scale, Array]]) -> Array:

@@ -40,7 +40,8 @@ def current_plugin(run: StoredRun, storage: Storage, mended: SystemReference | N
         storage.progress.warn(
             f"The code of {record.system} has changed {when}. {run.id} gets a row of its own."
         )
-    record.version = plugin.version
+    if mended is not None or record.origin != "class":
+        record.version = plugin.version
     return plugin
 
 

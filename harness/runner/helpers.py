@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness.core.data import TEST_SOURCES, TrainingData
+from harness.core.data import DEV_TRAINED, TEST_SOURCES, TrainingData
 from harness.core.errors import HarnessError
 from harness.core.files import digest
 from harness.core.plugin.context import Context, Helper, Helpers, Order
@@ -76,7 +76,7 @@ class WorkspaceHelpers(Helpers):
         if not stored.has_model:
             raise HarnessError(f"{record.id} has no trained model.")
         if self.guarded:
-            self._require_unseen(stored, self.guarded)
+            self.require_unseen(stored, self.guarded)
         system = load_system(
             stored,
             load_plugin(stored, self.storage),
@@ -86,12 +86,16 @@ class WorkspaceHelpers(Helpers):
         )
         system.context = replace(system.context, progress=context.progress)
         context.uses.append(record.id)
-        if TEST_SOURCES in record.stats:
-            context.stats[TEST_SOURCES] = record.stats[TEST_SOURCES]
+        context.stats.update(
+            {key: v for key, v in record.stats.items() if key in (TEST_SOURCES, DEV_TRAINED)}
+        )
         return _helper(system, record.system, record.id)
 
-    def _require_unseen(self, run: StoredRun, ours: TaskData) -> None:
+    def require_unseen(self, run: StoredRun, ours: TaskData) -> None:
         """A model that has seen our development pairs would hand them on in whatever it translates."""
+        for earlier in (run.record.parent, *run.record.needs):
+            if earlier and earlier in self.storage.run_ids():
+                self.require_unseen(self.storage.run(earlier), ours)
         try:
             theirs = load_run_data(run, self.storage).data.train
         except HarnessError as error:
@@ -122,7 +126,9 @@ def _configure(order: Order, data: TrainingData, context: Context) -> tuple[Plug
             f"{key} is secret, and would be stored with this run's options. Set ${secret_variable(key)}."
         )
     inner = replace(context, source=order.source, target=order.target, related=order.related)
-    inner = replace(inner, version=plugin.version, stats={}, uses=[], rank=0, world_size=1)
+    inner = replace(
+        inner, version=plugin.version, stats={}, uses=[], needs=[], start_dir=None, rank=0, world_size=1
+    )
     known = {
         key: value for key, value in order.inherited.items() if key in plugin.system.Options.model_fields
     }

@@ -1,7 +1,6 @@
 """Making a system ready: a new one from its options, or a stored run's with its plugin and data."""
 
 import os
-import pickle
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -13,7 +12,7 @@ import cloudpickle
 from harness.core.data import TEST_SOURCES, TrainingData
 from harness.core.errors import HarnessError
 from harness.core.files import write_bytes
-from harness.core.plugin import scripts
+from harness.core.plugin import classes, scripts
 from harness.core.plugin.context import Context, Helpers
 from harness.core.plugin.discovery import Plugin, find_plugin, plugin_errors
 from harness.core.plugin.options import make_options, secret_variable
@@ -46,6 +45,8 @@ def new_context(
         helpers=helpers,
         progress=storage.progress,
         stats=record.stats,
+        needs=record.needs,
+        metric=record.rank_by,
     )
 
 
@@ -85,12 +86,12 @@ def load_system(run: StoredRun, plugin: Plugin, storage: Storage, helpers: Helpe
 def keep_plugin(run: StoredRun, plugin: Plugin, storage: Storage) -> None:
     """Copy a plugin that is not installed into the run, so that the run outlives its file or its notebook."""
     if plugin.origin == "class":
-        storage.classes[run.id] = plugin.system
         try:
             write_bytes(run.plugin_folder / _CLASS_FILE, cloudpickle.dumps(plugin.system))
-        except (TypeError, ValueError, pickle.PicklingError) as error:
+        except classes.PICKLING_ERRORS as error:
+            storage.classes[run.id] = plugin.system
             storage.progress.warn(
-                f"{plugin.name} cannot be saved ({error}), so only this session can use the run."
+                f"{plugin.name} cannot be saved ({error}), so only this Workspace object can use the run."
             )
     if plugin.path:
         main = run.plugin_folder / f"{run.record.system}.py"
@@ -115,7 +116,7 @@ def load_plugin(run: StoredRun, storage: Storage) -> Plugin:
         raise HarnessError(f"{run.id} is a submitted file, so it has no model.")
     if record.origin == "class":
         with plugin_errors(f"The class of {run.id} failed to load"):
-            return find_plugin(storage.classes.get(run.id) or cloudpickle.loads(pickled.read_bytes()))
+            return find_plugin(storage.classes.get(run.id) or classes.load_class(pickled.read_bytes()))
     copy = run.plugin_folder / f"{record.system}.py"
     plugin = find_plugin(copy if copy.exists() else record.system)
     for earlier in (run.path / _EARLIER).glob(

@@ -1,11 +1,14 @@
 """Everything that is checked before a run exists."""
 
 import os
+import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from numbers import Integral
+from pathlib import Path
 
 from harness.core import machine
-from harness.core.data import TEST_SOURCES
+from harness.core.data import DEV_TRAINED, TEST_SOURCES
 from harness.core.errors import HarnessError, UsageError
 from harness.core.files import digest, safe_name
 from harness.core.plugin.discovery import Plugin
@@ -14,6 +17,7 @@ from harness.core.settings import MAX_SEED
 from harness.core.testset import DEV
 from harness.runner.helpers import WorkspaceHelpers
 from harness.runner.load import configure_system, keep_plugin, new_context
+from harness.runner.parent import has_same_data, inherited_options, only_decodes, require_same_model
 from harness.tasks import holdout
 from harness.tasks.load import TaskData
 from harness.tasks.rules import Rules
@@ -31,9 +35,11 @@ class Request:
     name: str | None = None
     team: str | None = None
     device: str = "auto"
+    parent: StoredRun | None = None
+    """The run whose model to start from."""
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.seed, int) and 0 <= self.seed <= MAX_SEED):
+        if not (isinstance(self.seed, Integral) and 0 <= int(self.seed) <= MAX_SEED):
             raise UsageError(f"A seed is a whole number from 0 to {MAX_SEED:,}, not {self.seed!r}.")
 
 
@@ -44,6 +50,8 @@ class Plan:
     run: StoredRun
     """It has no folder until the plan is stored."""
     secrets: dict[str, str] = field(repr=False)
+    start: Path | None = None
+    """The folder of the model to start from."""
 
     def store(self, storage: Storage) -> StoredRun:
         """Make the run's folder, with all that is needed to carry the run out later or elsewhere."""
@@ -51,6 +59,8 @@ class Plan:
         run.keep_task(loaded.task.model_dump(mode="json"))
         run.keep_style(loaded.styles[DEV])
         keep_plugin(run, self.plugin, storage)
+        if self.start:
+            shutil.copytree(self.start, run.start_folder)
         if loaded.held_out:
             run.record.held_out = storage.test_sets.keep(loaded.tests[DEV])
             run.record.held_out_version = holdout.VERSION
@@ -68,23 +78,41 @@ def plan_run(plugin: Plugin, loaded: TaskData, request: Request, storage: Storag
             f"{task.name} has nothing to predict. Add [test.NAME] or [[dev]] to the task file."
         )
     run = storage.new_run(record := _record(plugin, loaded, request))
-    chosen = {**task.systems.get(plugin.name, {}), **parse_text(plugin, request.options)}
-    context = new_context(record, task.related, run.path, storage, WorkspaceHelpers(storage, guarded=loaded))
+    given, helpers, parent = (
+        parse_text(plugin, request.options),
+        WorkspaceHelpers(storage, loaded),
+        request.parent,
+    )
+    inherited = inherited_options(parent, plugin, loaded, given) if parent else {}
+    chosen = {**task.systems.get(plugin.name, {}), **inherited, **given}
+    context = new_context(record, task.related, run.path, storage, helpers)
+    if parent:
+        if not has_same_data(parent, loaded):
+            helpers.require_unseen(parent, loaded)
+        record.parent, record.only_decodes = parent.id, only_decodes(parent, plugin, loaded, given)
+        record.stats |= {
+            key: v for key, v in parent.record.stats.items() if key in (TEST_SOURCES, DEV_TRAINED)
+        }
+        context = replace(
+            context, start_dir=parent.model_folder, uses=[parent.record.fingerprint, str(record.only_decodes)]
+        )
     system = configure_system(plugin, chosen, context, loaded.data)
     if system.reads_test_sources:
         loaded = loaded.with_test_sources()
         record.data_hashes, record.stats[TEST_SOURCES] = loaded.hashes, len(loaded.data.test_sources)
     secrets, secret_names = secret_values(system.options), secret_keys(plugin.system.Options)
-    record.options, record.chosen = (
-        storable(system.options),
-        [key for key in chosen if key not in secret_names],
-    )
+    record.options = storable(system.options)
+    record.chosen = [
+        key for key in chosen if key not in secret_names and (key in given or key not in inherited)
+    ]
+    if parent:
+        require_same_model(parent, plugin, record.options)
     defaults = plugin.system.Options.model_fields
     record.secrets = [key for key in secrets if getattr(system.options, key) != defaults[key].default]
     record.fingerprint = digest(
         record.version, record.options, record.data_hashes, task.languages, context.uses
     )
-    return Plan(plugin, loaded, run, secrets)
+    return Plan(plugin, loaded, run, secrets, context.start_dir)
 
 
 def _record(plugin: Plugin, loaded: TaskData, request: Request) -> Record:
@@ -98,7 +126,7 @@ def _record(plugin: Plugin, loaded: TaskData, request: Request) -> Record:
         target=task.target,
         rank_by=Rules.of(task).rank_by,
         fingerprint="",
-        seed=request.seed,
+        seed=int(request.seed),
         team=request.team,
         stats={"train_steps": 0, "train_seconds": 0.0, "resumed_from_step": 0, **loaded.counts},
         device=machine.pick_device(request.device),

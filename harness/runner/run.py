@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.core import machine
-from harness.core.plugin.discovery import Plugin, SystemReference
+from harness.core.plugin.discovery import Plugin, SystemReference, plugin_errors
 from harness.core.plugin.options import secret_values
 from harness.core.plugin.system import System
 from harness.core.task import Task
@@ -21,6 +21,7 @@ from harness.runner.predict import answer_test
 from harness.runner.train import train_system
 from harness.tasks.check import unseen_labels
 from harness.tasks.load import TaskData
+from harness.tasks.novel import keep_novel
 from harness.tasks.overlap import overlaps
 from harness.workspace.record import TRAIN, overlap_remarks
 from harness.workspace.run import StoredRun
@@ -67,7 +68,8 @@ def _carry_out(run: StoredRun, plugin: Plugin, loaded: TaskData, storage: Storag
     log = RunLog(run, secrets)
     with recorded(run, log):
         system = load_system(run, plugin, storage, WorkspaceHelpers(storage), str(record.device))
-        system.context = replace(system.context, progress=log)
+        start = run.start_folder if run.start_folder.is_dir() else None
+        system.context = replace(system.context, progress=log, start_dir=start)
         secrets += secret_values(system.options).values()
         log.note(f"Run {run.id}: {record.system} on {record.task}, {record.device}")
         for what, count in loaded.counts.items():
@@ -82,27 +84,37 @@ def _carry_out(run: StoredRun, plugin: Plugin, loaded: TaskData, storage: Storag
             storage.progress.warn(
                 f"{finding.where}: {finding.message}"
             )  # It names test labels, so not in the log.
-        if not run.has_model:
+        if record.only_decodes and not run.has_model:
+            began = time.monotonic()
+            shutil.copytree(run.start_folder, run.model_folder, dirs_exist_ok=True)
+            log.note(f"Nothing is trained: the model is that of {record.parent}.")
+            with plugin_errors(f"{record.system} failed in retune", run.model_folder):
+                system.retune(loaded.data)
+            run.finish_step(TRAIN, began)
+        elif not run.has_model:
             log.update("Training")
             began = time.monotonic()
             _train(system, record.system, loaded)
             record.stats["train_seconds"] = record.stats.get("train_seconds") or time.monotonic() - began
             run.finish_step(TRAIN, began)
-        shutil.rmtree(system.context.checkpoint_dir, ignore_errors=True)
+        for folder in (system.context.checkpoint_dir, run.start_folder):
+            shutil.rmtree(folder, ignore_errors=True)
         for name, test in loaded.tests.items():
             style = loaded.styles.get(name, loaded.styles[DEV])
             answer_test(run, system, loaded.task, name, test, style, seen[name])
+        keep_novel(record.task, loaded.data.train, loaded.tests, storage)
 
 
 def _share_training(plan: Plan, storage: Storage) -> StoredRun:
     """What `torchrun`'s other processes do: take their part in training, and keep nothing."""
     record = plan.run.record
-    if plan.plugin.system.distributed and not plan.run.has_model:
+    if plan.plugin.system.distributed and not (plan.run.has_model or record.only_decodes):
         with tempfile.TemporaryDirectory() as home:
             context = new_context(
                 record, plan.loaded.task.related, Path(home), storage, WorkspaceHelpers(storage)
             )
-            context = replace(context, version=plan.plugin.version)
+            start = plan.start or (plan.run.start_folder if record.parent else None)
+            context = replace(context, version=plan.plugin.version, start_dir=start)
             _train(
                 build_system(plan.plugin, {**record.options, **plan.secrets}, context),
                 record.system,

@@ -15,6 +15,7 @@ from harness.runner.helpers import WorkspaceHelpers
 from harness.runner.load import load_plugin, load_run_data, load_system, require_direction
 from harness.runner.predict import answer_test, predict_lines
 from harness.tasks.load import load_styles, load_test
+from harness.tasks.novel import keep_novel
 from harness.tasks.overlap import Overlap, overlaps
 from harness.tasks.rules import Rules
 from harness.workspace.run import StoredRun
@@ -63,18 +64,27 @@ def predict_task(
     styles, tests = load_styles(task), {name: load_test(task, name) for name in names}
     with run.editing():
         record, seen = run.record, dict[str, Overlap]()
+        kept = run.kept_task()
+        is_own_task = task.name == record.task or str(task.file) == kept.get("file")
         for name, test in tests.items():
             if old := record.tests.get(name):
                 if old.sources_hash == test.sources_hash:
                     seen |= _recorded_overlap(name, old.overlap, old.reference_overlap, old.dev_overlap)
-                elif task.name != (old.task or record.task):
+                elif not is_own_task and task.name != old.task:
                     raise HarnessError(
                         f"{run.id} has answered another test set named '{name}'. Rename this one."
+                    )
+                elif old.scores and not test.references:
+                    raise HarnessError(
+                        f"{run.id} has scores for other sources under the name '{name}', "
+                        "which this would erase. Rename this test set."
                     )
                 else:
                     storage.progress.warn(f"The sources of {name} have changed, so {run.id} answers it anew.")
         with suppress(HarnessError):  # The training data may be gone by now.
-            seen |= overlaps(load_run_data(run, storage).data, tests)
+            data = load_run_data(run, storage).data
+            seen |= overlaps(data, tests)
+            keep_novel(record.task, data.train, tests, storage)
         is_mended = mended is not None or record.status == "failed"
         plugin = current_plugin(run, storage, mended) if is_mended else load_plugin(run, storage)
         run.save()
@@ -88,6 +98,8 @@ def predict_task(
             if record.origin == "file":
                 error.add_note("To use the model with a mended plugin, add --plugin FILE.")
             raise
+        if is_own_task and task.file:
+            run.keep_task(kept | {"file": str(task.file)})
         record.tests = dict(sorted(record.tests.items(), key=lambda item: item[0] == DEV))
         run.save()
 

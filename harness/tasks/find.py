@@ -17,6 +17,8 @@ def find_task(reference: str | Path, storage: Storage, remember: bool = False, d
 
     With `remember`, the task's name stands for this file from now on. If it `decides`, boards follow it too.
     """
+    if not isinstance(reference, str | Path):
+        raise UsageError(f"A task is a path or a name, not {reference!r}. To run on several, use sweep.")
     path, name = Path(reference), str(reference)
     if not path.is_file() and path.suffix != ".toml":
         if file := storage.known_tasks.file(name):
@@ -65,9 +67,11 @@ def kept_task(run: StoredRun) -> Task:
 
 
 def current_tasks(run: StoredRun, storage: Storage) -> Iterator[Task]:
-    """The run's task as it is now: from the file that its name stands for, then from the run's own."""
-    record, known = run.record, storage.known_tasks
-    files = [known.file(record.task), known.locate(run.kept_task().get("file"), record.task)]
+    """The run's task as it is now: from the run's own file, then from the one that its name stands for."""
+    record, known, file = run.record, storage.known_tasks, run.kept_task().get("file")
+    # A file that is still in its place is the run's task, even under a new name.
+    in_place = Path(file) if file and Path(file).is_file() else None
+    files = [in_place or known.locate(file, record.task), known.file(record.task)]
     if not any(files) and record.task in demos.NAMES:
         files = [demos.write_demo(record.task, storage.cache / record.task)]
     for file in dict.fromkeys(filter(None, files)):

@@ -1,5 +1,6 @@
 """One form for each of a classification task's labels, and what to do about labels that training lacks."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +9,8 @@ from harness.core.errors import FileError, listing
 from harness.core.testset import TestSet
 from harness.core.text.labels import HIDDEN, LabelSet, label_key
 from harness.core.text.spelling import canonical
+
+_BLIND = "If the labels are hidden, mark the test set as blind: delete its `label` line from the task file."
 
 
 def label_set(declared: Sequence[str] | None, columns: Sequence[tuple[str, Sequence[str]]]) -> list[str]:
@@ -51,21 +54,22 @@ def with_labels(test: TestSet, known: Sequence[str]) -> TestSet:
 def require_some_seen(file: str, labels: Sequence[str], known: Sequence[str]) -> None:
     """Refuse labels that share none with training: every system would score 0."""
     given, usual = set(filter(None, labels)), LabelSet(known)
+    if known and len(labels) > 1 and set(map(label_key, given)) == {HIDDEN} and HIDDEN in usual:
+        raise FileError(file, f"every label is {HIDDEN}. {_BLIND}", code="label")
     if any(usual.standard(label) in usual for label in given) or not (
         known or set(map(label_key, given)) == {HIDDEN}
     ):
         return
     message = (
         f"none of its labels ({listing(sorted(given), 5)}) is a training label "
-        f"({listing(known, 5) or 'none'}). If they stand for hidden labels, mark the test set as blind: "
-        "delete its `label` line from the task file."
+        f"({listing(known, 5) or 'none'}). {_BLIND}"
     )
     raise FileError(file, message, code="label")
 
 
 def _refuse_twins(file: str, twins: Sequence[Sequence[str]]) -> None:
     for forms in twins:
-        if len({"".join(filter(str.isalpha, form)) for form in forms}) > 1:
+        if len({re.sub(r"[\s_]|\.0+$", "", form) for form in forms}) > 1:
             first, second = forms[:2]
             message = (
                 f"it has the labels '{first}' and '{second}'. List the classes in the task file, as in "

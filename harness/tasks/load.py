@@ -99,7 +99,9 @@ def read_corpus(task: Task, spec: CorpusSpec, counts: Counter[str], scored: bool
     test = _in_wmt_format(task, spec)
     if test is None:
         if spec.file and not spec.parts:  # A translation memory, or JSON whose keys are the languages.
-            spec = spec.model_copy(update={task.source: task.source, task.answer: task.answer})
+            is_blind = scored and not tables.has_column(spec.file, task.answer)
+            keys = [task.source] if is_blind else [task.source, task.answer]
+            spec = spec.model_copy(update={key: key for key in keys})
         return read_columns(spec, counts, task.target, scored)
     sources = [one_line(line) for line in test.scored(test.sources)]
     references = [[one_line(line) for line in lines] for lines in test.references]

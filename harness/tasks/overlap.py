@@ -1,11 +1,11 @@
 """How much of a test set a system has seen: in any corpus, on either side."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from harness.core.data import Corpora, TrainingData, text_columns
 from harness.core.testset import DEV, TestSet
-from harness.core.text.spelling import canonical
+from harness.core.text.spelling import canonical, match_key
 from submissions import formats
 
 
@@ -18,15 +18,26 @@ class Overlap:
     dev: int
 
 
+Key = Callable[[str], str]
+
+
 def overlaps(data: TrainingData, tests: Mapping[str, TestSet]) -> dict[str, Overlap]:
-    segments = {name: _segments(test) for name, test in tests.items()}
+    """A source counts if it is there as written, since the `novel` slice tells of near copies.
+
+    References and development data count in any case and spacing.
+    """
+    copies = {name: _segments(test, canonical) for name, test in tests.items()}
+    copied = seen_in(
+        data.train, {key for rows in copies.values() for source, _ in rows for key in source}, canonical
+    )
+    segments = {name: _segments(test, match_key) for name, test in tests.items()}
     wanted = {
         key for rows in segments.values() for source, references in rows for key in (*source, *references)
     }
-    in_train, in_dev = seen_in(data.train, wanted), seen_in(data.dev, wanted)
+    in_train, in_dev = seen_in(data.train, wanted, match_key), seen_in(data.dev, wanted, match_key)
     return {
         name: Overlap(
-            sum(bool(source & in_train) for source, _ in rows),
+            sum(bool(source & copied) for source, _ in copies[name]),
             sum(bool(references & in_train) for _, references in rows),
             0 if name == DEV else sum(bool((source | references) & in_dev) for source, references in rows),
         )
@@ -36,8 +47,10 @@ def overlaps(data: TrainingData, tests: Mapping[str, TestSet]) -> dict[str, Over
 
 def pairs_seen(test: TestSet, corpora: Corpora) -> set[int]:
     """The segments whose source and a reference are both in the corpora or, with labels, whose text is."""
-    segments = _segments(test)
-    seen = seen_in(corpora, {key for source, references in segments for key in (*source, *references)})
+    segments = _segments(test, match_key)
+    seen = seen_in(
+        corpora, {key for source, references in segments for key in (*source, *references)}, match_key
+    )
     return {
         n
         for n, (source, references) in enumerate(segments)
@@ -45,18 +58,18 @@ def pairs_seen(test: TestSet, corpora: Corpora) -> set[int]:
     }
 
 
-def seen_in(corpora: Corpora, keys: set[str]) -> set[str]:
-    """Which of these canonical lines are in the corpora."""
+def seen_in(corpora: Corpora, keys: set[str], key: Key) -> set[str]:
+    """Which of these keys belong to a line of the corpora."""
     return keys.intersection(
-        canonical(line) for part in corpora.parts for lines in text_columns(part) for line in lines
+        key(line) for part in corpora.parts for lines in text_columns(part) for line in lines
     )
 
 
-def _segments(test: TestSet) -> list[tuple[set[str], set[str]]]:
-    """Each segment's source and references, as canonical lines. A document has a line for each piece."""
+def _segments(test: TestSet, key: Key) -> list[tuple[set[str], set[str]]]:
+    """The keys of each segment's source, and of its references. A document has one for each piece."""
 
     def keys(*texts: str) -> set[str]:
-        return {canonical(piece) for text in texts for piece in formats.pieces(test, text)} - {""}
+        return {key(piece) for text in texts for piece in formats.pieces(test, text)} - {""}
 
     positions = test.scored(range(len(test.sources)))
     references = dict(zip(positions, zip(*test.references, strict=True), strict=False)) if test.target else {}

@@ -45,7 +45,7 @@ class KnownTasks:
         return read_toml(file) if file else self.copy(name)
 
     def locate(self, file: str | Path | None, name: str) -> Path | None:
-        """The file of the task of this name: where it was or, if the project has moved, beside the workspace."""
+        """The task's file: where it was or, if the project has moved, beside the workspace."""
         if not file:
             return None
         parts, project = Path(file).parts, self.folder.parent.parent

@@ -115,6 +115,12 @@ class Record:
     code_hash: str | None = None
     code_changes: list[dict[str, Any]] = field(default_factory=list)
     """Each time that the run went on with other code than it began with."""
+    parent: str | None = None
+    """The run whose model it started from."""
+    only_decodes: bool = False
+    """It took that model as it was."""
+    needs: list[str] = field(default_factory=list)
+    """Runs whose models it predicts with."""
     data_hashes: dict[str, str] = field(default_factory=dict)
     held_out: str | None = None
     """The workspace's copy of the development data, if that was held out from the training data."""

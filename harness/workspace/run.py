@@ -58,6 +58,15 @@ class StoredRun:
         return self.path / "run.log"
 
     @property
+    def model_folder(self) -> Path:
+        return self.path / MODEL_FOLDER
+
+    @property
+    def start_folder(self) -> Path:
+        """A copy of the parent's model, until this run has its own."""
+        return self.path / "start"
+
+    @property
     def plugin_folder(self) -> Path:
         return self.path / "plugin"
 

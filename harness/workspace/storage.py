@@ -26,7 +26,7 @@ class Storage:
         self.secrets: dict[str, dict[str, str]] = {}
         """The secret options of runs that were started through this object, by run. Never written."""
         self.classes: dict[str, type] = {}
-        """Likewise their systems, where those were given as classes."""
+        """Likewise their systems, where those were classes that could not be pickled."""
         self._reported: set[str] = set()
 
     def run_folder(self, run_id: str) -> Path:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from harness.core.files import safe_name, write_json
+from harness.core.files import folder_name, safe_name, write_json
 from harness.core.testset import TestSet
 
 
@@ -27,6 +27,21 @@ class TestSetStore:
         if self.load(test.content_hash) is None:
             write_json(self.path(test.content_hash), asdict(test))
         return test.content_hash
+
+    def keep_novel(self, task: str, test_hash: str, data: str, segments: list[int]) -> None:
+        """`data` stands for the training sources that these scored segments have no near copy in."""
+        write_json(self._novel_path(task, test_hash), {"data": data, "segments": segments})
+
+    def novel(self, task: str, test_hash: str, data: str | None = None) -> list[int] | None:
+        """None if that is not known, or was found with other data than `data`."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            found = json.loads(self._novel_path(task, test_hash).read_bytes())
+            if data in (None, found["data"]):
+                return list(map(int, found["segments"]))
+        return None
+
+    def _novel_path(self, task: str, test_hash: str) -> Path:
+        return self.folder / "novel" / f"{folder_name(task)}-{safe_name(test_hash)}.json"
 
     def load(self, name: str) -> TestSet | None:
         """None if it is missing or damaged."""

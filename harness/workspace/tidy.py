@@ -1,5 +1,6 @@
 """Deleting runs, and whatever else can be made again."""
 
+import re
 import shutil
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ from harness.core.locks import is_locked, locked
 from harness.workspace.run import CHECKPOINT_FOLDER, LOCK_FILE
 from harness.workspace.storage import Storage
 
-_PAID_FOR = "google.sqlite"
+_OURS = re.compile(r".+-[0-9a-f]{16}(\.partial|\.lock)?|augmented|demo|demo-topics")
+"""What harness puts in the cache and can make again. Google's answers, which were paid for, are not."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,14 @@ def clean(storage: Storage, inputs: Collection[Path], dry_run: bool) -> Cleaned:
     paths = [
         path
         for path in storage.cache.glob("*")
-        if not path.name.startswith(_PAID_FOR) and not (unfinished and path.suffix == ".partial")
+        if _OURS.fullmatch(path.name) and not (unfinished and path.suffix == ".partial")
     ]
     paths += [*storage.root.glob("runs/.*.deleted"), *storage.root.glob("runs/*/**/.*.tmp")]
     paths += [run.path / CHECKPOINT_FOLDER for run in runs if run.has_model]
     if len(runs) == len(storage.run_ids()):  # A run that cannot be read may need any test set.
         used = {result.test_set for run in runs for result in run.record.tests.values()}
         used |= {run.record.held_out or "" for run in runs}
-        copies = storage.test_sets.folder.glob("?" * 16 + ".json")
+        copies = storage.test_sets.folder.glob("[0-9a-f]" * 16 + ".json")
         paths += [path for path in copies if path.stem not in used]
     needed = [path.resolve() for path in inputs]
     paths = [p for p in paths if p.exists() and not any(file.is_relative_to(p.resolve()) for file in needed)]

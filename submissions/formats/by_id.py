@@ -8,15 +8,20 @@ from harness.core.readers import tables
 from harness.core.testset import TestSet
 from submissions.base import File, Reading, Segment, align
 
-_ANSWERS = ("label", "prediction", "predicted", "translation", "hypothesis", "output")
+_ANSWERS = ("prediction", "predicted", "pred", "hypothesis", "output")
+_PERHAPS_ANSWERS = ("label", "translation")
+"""Beside one of the others, a column of such a name holds the references."""
 
 
 def read(file: File, test: TestSet) -> Reading | None:
     """None if the file is no table of ids and answers, and so may be one answer a line."""
+    suffix = Path(file.name).suffix
     if tables.suffix_of(Path(file.name)) not in tables.SUFFIXES:
-        return None
+        if not (test.ids and b"\t" in file.data.partition(b"\n")[0]):
+            return None
+        suffix = ".tsv"
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"submission{Path(file.name).suffix}")
+        path = Path(folder, f"submission{suffix}")
         path.write_bytes(file.data)
         try:
             columns = _columns(path, test)
@@ -26,7 +31,12 @@ def read(file: File, test: TestSet) -> Reading | None:
             raise FileError(file.name, error.message, error.line, error.code) from None
     if columns is None:
         return None
-    rows = enumerate(zip(*columns, strict=True), start=1)
+    known, first_line = {key for _, key in test.ids}, file.data.partition(b"\n")[0]
+    ids = [key if key in known else key.removesuffix(".0") for key in columns[0]]
+    has_header = suffix.lower() in (".csv", ".tsv", ".xlsx") and not first_line.lstrip(b'"').startswith(
+        "".join(ids[:1]).encode()
+    )
+    rows = enumerate(zip(ids, columns[1], strict=True), start=1 + has_header)
     return align(
         file, test, None, (Segment(("", key), text, row) for row, (key, text) in rows if key or text)
     )
@@ -46,8 +56,13 @@ def _columns(path: Path, test: TestSet) -> list[list[str]] | None:
             tables.read_table(path, [1, 2], header=tables.Header(False)).columns if starts_with_id else None
         )
     others = [cell for cell in first if cell.casefold() != id_name.casefold()]
-    usual = (name for name in (*_ANSWERS, str(test.target)) if tables.has_column(path, name))
-    if not (answer := others[0] if len(others) == 1 else next(usual, None)):
-        message = f"it is not clear which of {', '.join(others)} holds the answers. Name it 'prediction'."
+    named = (
+        [name for name in names if tables.has_column(path, name)]
+        for names in (_ANSWERS, (*_PERHAPS_ANSWERS, str(test.target)))
+    )
+    candidates = others if len(others) == 1 else next(filter(None, named), [])
+    if len(candidates) != 1:
+        message = f"it needs one column of answers, named 'prediction'. It has {', '.join(first)}."
         raise FileError(path, message, code="column")
+    answer = candidates[0]
     return tables.read_table(path, [id_name, answer]).columns

@@ -23,12 +23,13 @@ class Classifier(LabelSystem):
 
     version = 1
     distributed = True
+    model_options = ("pretrained", "pooling")
     Options = ClassifierOptions
     options: ClassifierOptions
 
     def check(self, data: TrainingData) -> None:
         super().check(data)
-        name, source = self.options.pretrained, self.context.source
+        name, source = str(self.context.start_dir or self.options.pretrained), self.context.source
         if not data.dev.labelled(source):
             raise HarnessError(
                 "Early stopping needs labelled development rows. Add [[dev]] to the task file."
@@ -49,7 +50,10 @@ class Classifier(LabelSystem):
         train, dev = (corpora.labelled(context.source) for corpora in (augmented.train, augmented.dev))
         context.progress.update(f"Loading {options.pretrained}")
         torch.manual_seed(context.seed)
-        network = Network(options.pretrained, sorted({*train.labels, *dev.labels}), options)
+        network = Network(
+            str(context.start_dir or options.pretrained), sorted({*train.labels, *dev.labels}), options
+        )
+        has_head = context.start_dir is not None and network.load_head(context.start_dir)
         corpus = TrainingSet(
             network.rows(train),
             network.rows(dev),
@@ -57,7 +61,7 @@ class Classifier(LabelSystem):
             digest(network.tokenizer.get_vocab(), network.labels),
         )
         context.stats.update(train_rows=len(train), train_rows_cut=network.count_cut(train.texts))
-        if options.pooling == "layers":
+        if options.pooling == "layers" and not has_head:
             network.to(device_of(context)).standardise(corpus.train.source)
         fit(network, corpus, options, context)
         network.save(context.model_dir)

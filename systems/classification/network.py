@@ -65,8 +65,14 @@ class Network(Model):
     @classmethod
     def load(cls, folder: Path, options: ClassifierOptions) -> "Network":
         network = cls(str(folder), json.loads((folder / "labels.json").read_bytes()), options)
-        network.head.load_state_dict(load_file(folder / "head.safetensors"))
+        network.load_head(folder)
         return network
+
+    def load_head(self, folder: Path) -> bool:
+        """Take the saved head if it has these labels, and say whether it had."""
+        if fits := json.loads((folder / "labels.json").read_bytes()) == list(self.labels):
+            self.head.load_state_dict(load_file(folder / "head.safetensors"))
+        return bool(fits)
 
     def save(self, folder: Path) -> None:
         hub.save(folder, self.encoder, self.tokenizer)

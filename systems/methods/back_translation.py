@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import Field
 
-from harness.core.data import Corpora, Pairs, TrainingData
+from harness.core.data import DEV_TRAINED, Corpora, Pairs, TrainingData
 from harness.core.errors import HarnessError
 from harness.core.files import digest_lines
 from harness.core.plugin.context import Helper, Order
@@ -41,8 +41,10 @@ class BackTranslation(Translator):
     options: BackTranslationOptions
 
     def defaults(self, data: TrainingData) -> Mapping[str, object]:
-        pairs = len(data.train.text(self.direction[1])) + sum(map(len, self.training_pairs(data)))
-        return recipes.suited(self.options, pairs, self.context.device)
+        text = data.train.text(self.direction[1])
+        corpora = [*self.training_pairs(data), Pairs(*self.direction, text, text)]
+        corpus = recipes.Corpus.of(corpora, data.dev.pairs(*self.direction))
+        return recipes.suited(self.options, corpus, self.context.device)
 
     def check(self, data: TrainingData) -> None:
         source, target = self.direction
@@ -53,7 +55,11 @@ class BackTranslation(Translator):
                 f'Add some to the task file:\n\n[[train]]\n{language} = "text.{language}"'
             )
         if self.options.reverse_run:
-            self.context.helpers.load(self.options.reverse_run, target, source, self.context)
+            reverse = self.context.helpers.load(self.options.reverse_run, target, source, self.context)
+            if DEV_TRAINED in reverse.system.context.stats and not self.options.train_on_dev:
+                raise HarnessError(
+                    f"{reverse.key} trained on its development data. Choose a run that did not."
+                )
         if not self.options.reverse_run or self.options.rounds > 1:
             try:
                 self.context.helpers.check(self._reverse(), data, self.context)
@@ -81,7 +87,12 @@ class BackTranslation(Translator):
         return forward_data
 
     def _shared(self) -> dict[str, object]:
-        return self.options.model_dump(include=set(TranslatorOptions.model_fields))
+        """The models within translate much text, so they search by beam unless told otherwise."""
+        shared = self.options.model_dump(include=set(TranslatorOptions.model_fields))
+        quick = {
+            key: value for key, value in (("search", "beam"), ("memory", "off")) if shared[key] == "auto"
+        }
+        return shared | quick | {"train_on_dev": False}
 
     def _reverse(self) -> Order:
         (source, target), options = self.direction, self.options

@@ -51,7 +51,7 @@ class TrainingSet:
 
 
 def fit(model: Model, data: TrainingSet, options: TrainingOptions, context: Context) -> None:
-    """Train until the budget or the patience ends, and leave `model` with its best weights."""
+    """Train until the budget or the patience ends, and leave `model` with the weights to keep."""
     device = machine.device_of(context)
     with machine.keeping_freed_memory(), machine.flushing_denormals(), machine.process_group(context, device):
         if kept := machine.from_leader(checkpoint.kept_data(context.checkpoint_dir)):
@@ -150,7 +150,7 @@ class _Training:
         total, tokens = machine.summed(total, sum(len(batch.target.ids) for batch in batches))
         loss = self._finite(total / tokens)
         at.stale += 1
-        if loss < at.best_loss:
+        if loss < at.best_loss or self.options.keep == "last":
             at.best_loss, at.best_step, at.stale = loss, at.step, 0
             self.learner.keep_as_best()
         at.curve.append({"step": at.step, "seconds": at.seconds, "train_loss": train_loss, "dev_loss": loss})

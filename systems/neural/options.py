@@ -14,8 +14,10 @@ class TrainingOptions(Options):
     """Bound on updates. Unlike a time bound, it gives the same model every time."""
     max_epochs: float | None = Field(60, gt=0)
     """Bound on passes over the data. The tightest of the three bounds holds."""
+    keep: Literal["last", "loss"] = "loss"
+    """The weights at the end of the schedule, or those with the lowest development loss."""
     patience: int = Field(8, gt=0)
-    """Stop after this many validations without a lower development loss."""
+    """With keep=loss: stop after this many validations without a lower development loss."""
     batch_sentences: int | None = Field(None, gt=0)
     """Sentences in a batch; replaces batch_tokens."""
     optimizer: Literal["muon", "adam"] = "muon"

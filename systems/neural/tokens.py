@@ -84,6 +84,12 @@ class Tokens:
         ends = np.concatenate([[0], np.cumsum(1 + chosen)])
         return Tokens(parts[parts >= 0], ends[self.offsets])
 
+    def joined(self) -> "Tokens":
+        """Each two sentences as one, less the first one's last token, which ends it. An odd one stays."""
+        dropped = self.offsets[1:-1:2] - 1
+        bounds = np.unique(np.append(self.offsets[::2], self.offsets[-1]))
+        return Tokens(np.delete(self.ids, dropped), bounds - np.searchsorted(dropped, bounds))
+
     def padded(self, pad: int) -> Ints:
         """[sentences, longest]"""
         lengths = self.lengths

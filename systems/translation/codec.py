@@ -15,6 +15,7 @@ from systems.translation.vocabulary import Vocabulary, tag
 if TYPE_CHECKING:
     from systems.translation.moses import FirstMoses, Moses
 
+_FILES = ("tokenizer.json", "tokenizer_config.json", "moses.json", "truecaser.en")
 _VOCABULARY_PAIRS = 200_000
 """Beyond this many pairs, the vocabulary is learned on an even sample."""
 
@@ -60,9 +61,14 @@ def prepare(
 ) -> tuple[Codec, Bitext, Bitext]:
     """Learn the vocabulary and encode both corpora, or find that done. The codec goes to `model_dir`.
 
-    A run that has a checkpoint keeps the vocabulary that it began with, whatever the cache holds by now.
+    A run that has a checkpoint keeps the vocabulary that it began with, whatever the cache holds by now. One
+    that starts from another run's model keeps that model's.
     """
-    if any(context.checkpoint_dir.glob("checkpoint*.pt")):
+    if context.start_dir:
+        for name in _FILES:
+            if (context.start_dir / name).exists():
+                shutil.copyfile(context.start_dir / name, context.model_dir / name)
+    if context.start_dir or any(context.checkpoint_dir.glob("checkpoint*.pt")):
         codec = Codec(context.model_dir, options)
         return codec, codec.bitext(train), codec.bitext([dev])
 

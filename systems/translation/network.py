@@ -12,10 +12,12 @@ from torch import Tensor, nn
 
 from systems.neural.learner import Model
 from systems.neural.operations import attend, dropout, output_loss
-from systems.neural.tokens import Bitext, Ints, Tokens
+from systems.neural.tokens import Bitext, Ints, Tokens, like_lengths
 from systems.translation.layout import Layout
 from systems.translation.options import TranslatorOptions
 from systems.translation.vocabulary import EOS, PAD
+
+_GROUP_TOKENS = 2_000
 
 
 def sinusoids(count: int, width: int) -> Tensor:
@@ -36,7 +38,14 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, layout: Layout, memory: Tensor, memory_layout: Layout) -> Tensor:
         query = layout.grid(self.q_proj(x))
         key, value = memory_layout.grid(self.k_proj(memory)), memory_layout.grid(self.v_proj(memory))
-        mixed = attend(query, key, value, memory_layout.mask, self.dropout * self.training, fused=x.is_cuda)
+        mixed = attend(
+            query,
+            key,
+            value,
+            memory_layout.mask,
+            self.dropout * self.training,
+            fused=x.is_cuda or not torch.is_grad_enabled(),
+        )
         output: Tensor = self.out_proj(layout.packed(mixed))
         return output
 
@@ -102,19 +111,45 @@ class Network(Model):
         """Noise only slows a model that has not yet seen its data often, so it grows with the epochs."""
         ramp = self.options.noise_ramp_epochs
         self.strength = min(1.0, int(epochs) / ramp) if ramp else 1.0
+        if self.options.join_pairs and rng.random() < self.options.join_pairs:
+            joined = Bitext(batch.source.joined(), batch.target.joined())
+            batch = joined if len(joined.rows_within(self.options.max_tokens)) == len(joined) else batch
         if not (sampling := self.strength * self.options.subword_sampling):
             return batch
         return Bitext(*(side.split(self.halves, sampling, rng) for side in (batch.source, batch.target)))
 
     def forward(self, batch: Bitext, smoothing: float) -> Tensor:
-        drop, ids = self.strength * self.options.dropout * self.training, batch.target.ids
-        embedded, source = self._embed(batch.source, causal=False)
-        memory = self.encoder(embedded, source, None, drop)
+        states = self.states(batch)
+        labels = self.output_index[torch.from_numpy(batch.target.ids).to(states.device)]
+        return output_loss(states, self.shared(self.outputs), labels, smoothing)
+
+    def encode(self, sources: Tokens) -> tuple[Tensor, Layout]:
+        embedded, layout = self._embed(sources, causal=False)
+        return self.encoder(embedded, layout, None, self._dropout), layout
+
+    def states(self, batch: Bitext) -> Tensor:
+        """[target tokens, width]: the decoder's state before each."""
+        source = self.encode(batch.source)
         # Every sentence ends with EOS, which is also the decoder's first input.
-        previous = Tokens(np.concatenate([[EOS], ids[:-1]]), batch.target.offsets)
-        states = self.decoder(*self._embed(previous, causal=True), (memory, source), drop)
-        labels = self.output_index[torch.from_numpy(ids).to(states.device)]
-        return output_loss(states.to(embedded.dtype), self.shared(self.outputs), labels, smoothing)
+        previous = Tokens(np.concatenate([[EOS], batch.target.ids[:-1]]), batch.target.offsets)
+        embedded, layout = self._embed(previous, causal=True)
+        states: Tensor = self.decoder(embedded, layout, source, self._dropout)
+        return states.to(embedded.dtype)
+
+    def states_by_length(self, batch: Bitext) -> Tensor:
+        """`states`, for sentences of any lengths: they are run in groups that need little padding."""
+        states = self.shared.weight.new_empty(len(batch.target.ids), self.options.width)
+        places = Tokens(np.arange(len(states)), batch.target.offsets)
+        for group in like_lengths(
+            np.maximum(batch.source.lengths, batch.target.lengths).tolist(), _GROUP_TOKENS
+        ):
+            rows = np.array(group)
+            states[places.take(rows).ids] = self.states(batch.take(rows)).to(states)
+        return states
+
+    @property
+    def _dropout(self) -> float:
+        return self.strength * self.options.dropout if self.training else 0.0
 
     def _embed(self, tokens: Tokens, causal: bool) -> tuple[Tensor, Layout]:
         """Under autocast, states are in its type throughout, which saves a conversion at every layer."""

@@ -4,13 +4,28 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from harness.core.plugin.system import COMMA_LIST
+from harness.core.plugin.system import COMMA_LIST, Options
 from systems.neural.options import TrainingOptions
 
 Paper = Literal["word-noise", "end-sentence"]
 
 
-class TranslatorOptions(TrainingOptions):
+class DecodingOptions(Options):
+    search: Literal["auto", "beam", "mbr"] = "auto"
+    """mbr takes the sample that agrees best with the others, by chrF. auto chooses on development data."""
+    memory: Literal["auto", "on", "off"] = "auto"
+    """Decode with the nearest training pairs at hand. auto does so if development data gains."""
+    samples: int = Field(32, ge=2, le=256)
+    """Samples for each sentence, with search=mbr."""
+    beam: int = Field(5, gt=0)
+    """Beam size; 1 is greedy."""
+    length_penalty: float | None = Field(None, ge=0)
+    """Hypotheses are ranked by log-probability over length to this power. By default it is tuned."""
+
+
+class TranslatorOptions(DecodingOptions, TrainingOptions):
+    keep: Literal["last", "loss"] = "last"
+    """The weights at the end of the schedule, or those with the lowest development loss."""
     batch_tokens: int = Field(1500, gt=0)
     """Target tokens in a batch, for each process."""
     engine: Literal["torch", "fairseq"] = "torch"
@@ -41,12 +56,12 @@ class TranslatorOptions(TrainingOptions):
     """Chance that a training token is split in two."""
     noise_ramp_epochs: int = Field(20, ge=0)
     """Epochs over which dropout and subword_sampling grow from zero."""
-    beam: int = Field(5, gt=0)
-    """Beam size; 1 is greedy."""
-    length_penalty: float = Field(2.0, ge=0)
-    """Hypotheses are ranked by log-probability over length to this power."""
-    decoder: Literal["auto", "ctranslate2", "torch"] = "auto"
-    """What translates with the torch engine's model. auto is CTranslate2 on a CPU."""
+    join_pairs: float = Field(0.0, ge=0, le=1)
+    """Chance that a batch's pairs are joined two by two, so that short sentences teach long ones."""
+    train_on_dev: bool = False
+    """Train on the development pairs too, for a final run. Its development scores are then not ranked."""
+    decoder: Literal["auto", "ctranslate2", "torch", "transformers"] = "auto"
+    """What does plain beam search with the torch engine's model. auto is CTranslate2 on a CPU, else torch."""
     pretrained: str | None = None
     """A transformers sequence-to-sequence model to fine-tune: a hub name or a folder."""
     lora_rank: int = Field(0, ge=0)

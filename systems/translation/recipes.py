@@ -1,8 +1,32 @@
 """Option values that suit a corpus, a device, an engine or a paper. docs/systems.md has the reasons."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from harness.core.data import Pairs
 from systems.translation.options import TranslatorOptions
 
 Recipe = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """What a recipe follows. Sizes are in characters, since words differ too much between languages."""
+
+    pairs: int
+    characters: int
+    """Of both sides together."""
+    dev_length: float
+    """The mean length of a development source, as a multiple of a training source's."""
+
+    @classmethod
+    def of(cls, train: Sequence[Pairs], dev: Pairs) -> "Corpus":
+        pairs = sum(map(len, train))
+        sources = sum(len(line) for corpus in train for line in corpus.sources)
+        targets = sum(len(line) for corpus in train for line in corpus.targets)
+        dev_length = fmean(map(len, dev.sources)) * pairs / sources if dev and sources else 1.0
+        return cls(pairs, sources + targets, dev_length)
 
 
 def _shape(width: int, heads: int, feed_forward: int, encoder: int, decoder: int) -> Recipe:
@@ -21,7 +45,12 @@ _GPU: Recipe = {**_shape(256, 4, 1024, 6, 3), "batch_tokens": 4000, "learning_ra
 _BASE: Recipe = _shape(512, 8, 2048, 6, 6)
 _LARGE_CORPUS: Recipe = {"vocab_size": 16_000, "dropout": 0.1, "subword_sampling": 0.0, "weight_decay": 0.1}
 _GPU_LARGE: Recipe = {**_BASE, "batch_tokens": 8000, "learning_rate": 0.002, "warmup_steps": 1000}
-_TINY_PAIRS, _SMALL_PAIRS, _LARGE_PAIRS, _QUICK_MINUTES = 2_000, 8_000, 300_000, 4
+_TINY_PAIRS, _LARGE_PAIRS, _QUICK_MINUTES = 2_000, 300_000, 6
+_SMALL_CHARACTERS = 2_500_000
+_CHARACTERS_A_SUBWORD, _FEWEST_SUBWORDS, _MOST_SUBWORDS = 600, 1_500, 8_000
+_EPOCHS, _FULL_PAIRS, _FEWEST_EPOCHS = 60, 50_000, 10
+"""A corpus of more pairs than that gets fewer epochs."""
+_LONGER_DEV = 1.2
 
 # Plain Adam with nothing of ours added: what fairseq can do, and what the papers did.
 PLAIN: Recipe = {
@@ -30,6 +59,7 @@ PLAIN: Recipe = {
     "average": 0.0,
     "subword_sampling": 0.0,
     "noise_ramp_epochs": 0,
+    "join_pairs": 0.0,
 }
 _FAIRSEQ: Recipe = {**PLAIN, "learning_rate": 0.003, "dropout": 0.1, "weight_decay": 0.05}
 _PAPER: Recipe = {
@@ -38,6 +68,9 @@ _PAPER: Recipe = {
     "warmup_steps": 4000,
     "weight_decay": 0.0,
     "max_epochs": None,
+    "keep": "loss",
+    "search": "beam",
+    "memory": "off",
     "length_penalty": 1.0,
 }
 PRESETS: dict[str, Recipe] = {
@@ -67,34 +100,50 @@ _FINE_TUNING: Recipe = {
     "average": 0.0,
     "weight_decay": 0.01,
     "max_epochs": 10,
-    "patience": 3,
-    "length_penalty": 1.0,
 }
 
 
-def suited(asked: TranslatorOptions, pairs: int, device: str) -> Recipe:
-    """The defaults for what the user asked for, on a corpus of this many pairs."""
+def suited(asked: TranslatorOptions, corpus: Corpus, device: str) -> Recipe:
+    """The defaults for what the user asked for, on this corpus."""
     if asked.preset and asked.preset in PRESETS:
         return PRESETS[asked.preset]
+    stopping: Recipe = {"keep": "loss"} if "patience" in asked.model_fields_set else {}
     if asked.pretrained:
-        return {**_FINE_TUNING, "learning_rate": 5e-4 if asked.lora_rank else 1e-4}
-    recipe = dict(_LARGE_CORPUS) if pairs >= _LARGE_PAIRS else {}
-    if pairs < _TINY_PAIRS:
+        return {**_FINE_TUNING, **stopping, "learning_rate": 5e-4 if asked.lora_rank else 1e-4}
+    subwords = round(corpus.characters / _CHARACTERS_A_SUBWORD / 500) * 500
+    recipe: Recipe = {
+        **stopping,
+        "vocab_size": min(max(subwords, _FEWEST_SUBWORDS), _MOST_SUBWORDS),
+        "max_epochs": max(_FEWEST_EPOCHS, round(_EPOCHS * min(1, _FULL_PAIRS / max(corpus.pairs, 1)))),
+        "join_pairs": 0.5 if corpus.dev_length > _LONGER_DEV else 0.0,
+    }
+    if corpus.pairs >= _LARGE_PAIRS:
+        recipe |= _LARGE_CORPUS
+    if corpus.pairs < _TINY_PAIRS:
         recipe |= _TINY
-    elif pairs < _SMALL_PAIRS:
-        recipe |= _QUICK
+    elif corpus.characters < _SMALL_CHARACTERS:
+        recipe |= {**_QUICK, "noise_ramp_epochs": 4}
     elif device == "cuda":
-        recipe |= _GPU_LARGE if pairs >= _LARGE_PAIRS else _GPU
+        recipe |= _GPU_LARGE if corpus.pairs >= _LARGE_PAIRS else _GPU
     elif asked.max_minutes and asked.max_minutes < _QUICK_MINUTES:
         recipe |= _QUICK
     if asked.max_steps:
         recipe["max_epochs"] = None
-    return recipe | _FAIRSEQ if asked.engine == "fairseq" else recipe
+    return recipe | _FAIRSEQ | {"length_penalty": 2.0} if asked.engine == "fairseq" else recipe
 
 
-def for_pivot(asked: TranslatorOptions, pairs: int, device: str) -> Recipe:
-    """Close languages differ mostly within words, so the pivot model's subwords are short."""
-    recipe: Recipe = {**suited(asked, pairs, device), "vocab_size": 2000, "max_epochs": 20}
-    if device == "cpu" and pairs >= _TINY_PAIRS:
+def for_pivot(asked: TranslatorOptions, corpus: Corpus, device: str) -> Recipe:
+    """Close languages differ mostly within words, so the pivot model's subwords are short.
+
+    It is decoded greedily and by sampling, so no search is tuned.
+    """
+    recipe: Recipe = {
+        **suited(asked, corpus, device),
+        "vocab_size": 2000,
+        "max_epochs": 20,
+        "noise_ramp_epochs": 20,
+    }
+    recipe |= {"keep": "loss", "join_pairs": 0.0, "search": "beam", "memory": "off", "length_penalty": 1.0}
+    if device == "cpu" and corpus.pairs >= _TINY_PAIRS:
         recipe |= {**_QUICK, "max_steps": None if asked.max_minutes else 5000}
     return recipe

@@ -1,29 +1,43 @@
 """The translator that all translation systems share."""
 
 import re
-from collections.abc import Mapping
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
-from harness.core.data import Pairs, TrainingData
+from harness.core.data import DEV_TRAINED, Pairs, TrainingData
 from harness.core.errors import HarnessError
+from harness.core.files import blocks
 from harness.core.plugin.system import System
 from harness.core.text.loops import is_looping
 from harness.core.text.scripts import joined
-from systems.translation import recipes
+from systems.translation import recipes, tuning
+from systems.translation.decoding.mbr import consensus
+from systems.translation.decoding.settings import MEMORY_FOLDER, Decoding, Translation
 from systems.translation.engines.base import Engine
-from systems.translation.options import TranslatorOptions
+from systems.translation.options import DecodingOptions, TranslatorOptions
 
 _NO_REPEAT = (3, 1)
 """A looping line is decoded again with no repeated trigram and, failing that, no repeated token."""
+_COUNTS = ("inputs_split", "loops_decoded_again", "outputs_cut")
+_BLOCK_LINES = 20_000
+"""Lines whose hypotheses are held at once."""
 _BOUNDARIES = (r"[.!?।॥꯫؟۔።။។᱾]\s+|[。！？]", r"[,;:،፣၊]\s+|[，、；：]", r"\s+")
 
 
 class Translator(System):
     """Trains a translation model. Subclass it and override `augment` to try a data method."""
 
-    version = 1
+    version = 2
     kinds = ("translation",)
     distributed = True
+    decoding_options = (*DecodingOptions.model_fields, "decoder")
+    model_options = (
+        *("engine", "pretrained", "subwords", "vocab_size", "max_tokens"),
+        *("width", "heads", "feed_forward", "encoder_layers", "decoder_layers"),
+    )
     Options = TranslatorOptions
     options: TranslatorOptions
 
@@ -44,7 +58,11 @@ class Translator(System):
         return data.train.folded(*self.direction, self.context.related)
 
     def defaults(self, data: TrainingData) -> Mapping[str, object]:
-        return recipes.suited(self.options, sum(map(len, self.training_pairs(data))), self.context.device)
+        return recipes.suited(
+            self.options,
+            recipes.Corpus.of(self.training_pairs(data), data.dev.pairs(*self.direction)),
+            self.context.device,
+        )
 
     def check(self, data: TrainingData) -> None:
         source, target = self.direction
@@ -53,38 +71,137 @@ class Translator(System):
                 f"The task has no {source}-{target} pairs to train on. Add them to the task file:\n\n"
                 f'[[train]]\n{source} = "train.{source}"\n{target} = "train.{target}"'
             )
-        self._engine.check(pairs)
+        self.engine.check(pairs)
+        if self.options.train_on_dev:
+            self.context.stats[DEV_TRAINED] = len(data.dev.pairs(source, target))
+        if self.context.metric != "chrf":
+            self.context.uses.append(self.context.metric)
 
     def train(self, data: TrainingData) -> None:
         def renew(epoch: int) -> list[Pairs]:
             fresh = self.renewed(data, epoch)
-            return self.training_pairs(fresh) if fresh else []
+            return self._with_dev(fresh) if fresh else []
 
-        augmented, (source, target) = self.augment(data), self.direction
-        train, dev = self.training_pairs(augmented), augmented.dev.pairs(source, target)
-        if not train:
-            raise HarnessError(f"{type(self).__name__}.augment left no {source}-{target} pairs to train on.")
-        if not self.options.pretrained and all(pairs.target != target for pairs in train):
+        augmented = self.augment(data)
+        train, dev = self._with_dev(augmented), augmented.dev.pairs(*self.direction)
+        if not self.options.pretrained and all(pairs.target != self.direction[1] for pairs in train):
             self.context.progress.warn(
-                f"No training pair has a target in {target}, so the output will be in {self.context.related}."
+                f"No training pair has a target in {self.direction[1]}, "
+                f"so the output will be in {self.context.related}."
             )
         self.context.stats["train_pairs"] = sum(map(len, train))
-        self._engine.train(train, dev, renew)
+        self.engine.train(train, dev, renew)
+        if self.context.rank == 0:
+            self._settle_decoding(augmented)
+
+    def retune(self, data: TrainingData) -> None:
+        self._settle_decoding(self.augment(data))
 
     def predict(self, inputs: list[str]) -> list[str]:
-        parts = [self._parts(*pair) for pair in zip(inputs, self._engine.lengths(inputs), strict=True)]
-        self.context.count("inputs_split", sum(len(pieces) > 1 for pieces in parts))
-        translations = iter(self._translate([piece for pieces in parts for piece in pieces]))
-        return [self.context.style.apply(joined(next(translations) for _ in pieces)) for pieces in parts]
+        return list(map(self.context.style.apply, self.translate(self.prepared(inputs), self.decoding)))
 
-    def _translate(self, lines: list[str]) -> list[str]:
-        outputs = self._engine.translate(lines, no_repeat=0) if lines else []
+    def candidates(self, inputs: Sequence[str]) -> list[list[str]]:
+        """For each input, its translation and then the others that the search found."""
+        lines = self.prepared(inputs)
+        rows = [row for row, size in enumerate(self.engine.lengths(lines)) if size <= self.options.max_tokens]
+        found = dict(zip(rows, self._search([lines[row] for row in rows], self.decoding), strict=True))
+        return [
+            [t.text for t in (_chosen(found[row], self.decoding), *found[row])]
+            if row in found
+            else self.translate([line], self.decoding)
+            for row, line in enumerate(lines)
+        ]
+
+    def prepared(self, inputs: Sequence[str]) -> list[str]:
+        """Sources as the model is to read them."""
+        return list(inputs)
+
+    def translate(self, lines: Sequence[str], decoding: Decoding) -> list[str]:
+        """A line that is too long is translated in parts."""
+        parts = [self._parts(*pair) for pair in zip(lines, self.engine.lengths(lines), strict=True)]
+        self.context.count("inputs_split", sum(len(pieces) > 1 for pieces in parts))
+        translations = iter(self._translate([piece for pieces in parts for piece in pieces], decoding))
+        return [joined(next(translations) for _ in pieces) for pieces in parts]
+
+    @cached_property
+    def decoding(self) -> Decoding:
+        return Decoding.load(self.context.model_dir) or Decoding.untuned(self.options)
+
+    def tune(self, dev: Pairs) -> None:
+        """Settle each `auto` among the decoding options, and keep the result with the model."""
+        context, began, counts = self.context, time.monotonic(), dict(self.context.stats)
+        if not tuning.needs_tuning(self.engine):
+            self.decoding = Decoding.untuned(self.options)
+        elif DEV_TRAINED in context.stats:
+            self.decoding = self._inherited_decoding()
+        else:
+            self.decoding = tuning.tune(self.engine, dev, self.translate)
+        self.decoding.save(context.model_dir)
+        for count in _COUNTS:  # They are of the outputs that are sent, not of the trials.
+            context.stats.pop(count, None)
+            context.count(count, counts.get(count, 0))
+        context.stats["decoding"] = self.decoding.described
+        context.stats["tuning_seconds"] = round(time.monotonic() - began, 1)
+        chosen = ", ".join(f"{key}={value}" for key, value in context.stats["decoding"].items())
+        context.progress.note(f"Decoding with {chosen}. Tuning took {context.stats['tuning_seconds']:.0f} s.")
+
+    def _inherited_decoding(self) -> Decoding:
+        """Development data that was trained on can settle nothing, so the run that this one is from does."""
+        options, untuned = self.options, Decoding.untuned(self.options)
+        earlier = Decoding.load(self.context.start_dir) if self.context.start_dir else None
+        if earlier is None:
+            self.context.progress.warn(
+                "With train_on_dev, decoding is not tuned. Use --from RUN to take a run's."
+            )
+            return untuned
+        return Decoding(
+            earlier.search if options.search == "auto" else untuned.search,
+            earlier.length_penalty if options.length_penalty is None else untuned.length_penalty,
+            None if options.memory == "off" else earlier.memory,
+            earlier.with_beam,
+        )
+
+    def _settle_decoding(self, augmented: TrainingData) -> None:
+        shutil.rmtree(self.context.model_dir / MEMORY_FOLDER, ignore_errors=True)
+        if self.options.memory != "off":
+            self.engine.keep_memory(self.memory_pairs(augmented))
+        self.tune(augmented.dev.pairs(*self.direction))
+        if not self.decoding.memory:
+            shutil.rmtree(self.context.model_dir / MEMORY_FOLDER, ignore_errors=True)
+
+    def memory_pairs(self, data: TrainingData) -> list[Pairs]:
+        """The pairs that the memory may retrieve. Development pairs are never among them."""
+        return data.train.folded(*self.direction, self.context.related)
+
+    def _with_dev(self, data: TrainingData) -> list[Pairs]:
+        if not (train := self.training_pairs(data)):
+            raise HarnessError(
+                f"{type(self).__name__}.augment left no {'-'.join(self.direction)} pairs to train on."
+            )
+        return [*train, data.dev.pairs(*self.direction)] if self.options.train_on_dev else train
+
+    def _search(self, lines: list[str], decoding: Decoding) -> list[list[Translation]]:
+        found = self.engine.translate(lines, decoding) if lines else []
+        if not (found and decoding.search == "mbr" and decoding.with_beam):
+            return found
+        by_beam = self.engine.translate(lines, replace(decoding, search="beam"))
+        return [[*n_best[: self.options.beam], *drawn] for n_best, drawn in zip(by_beam, found, strict=True)]
+
+    def _translate(self, lines: list[str], decoding: Decoding) -> list[str]:
+        outputs = [
+            _chosen(found, decoding)
+            for block in blocks(lines, _BLOCK_LINES)
+            for found in self._search(block, decoding)
+        ]
+        by_beam = replace(decoding, search="beam")
         for no_repeat in _NO_REPEAT:
             stuck = [i for i, out in enumerate(outputs) if is_looping(out.text) and not is_looping(lines[i])]
             self.context.count("loops_decoded_again", len(stuck))
-            again = self._engine.translate([lines[index] for index in stuck], no_repeat) if stuck else []
-            for index, output in zip(stuck, again, strict=True):
-                outputs[index] = output
+            again = (
+                self.engine.translate([lines[index] for index in stuck], by_beam, no_repeat) if stuck else []
+            )
+            for index, found in zip(stuck, again, strict=True):
+                outputs[index] = found[0]
         self.context.count("outputs_cut", sum(output.cut for output in outputs))
         return [output.text for output in outputs]
 
@@ -100,12 +217,12 @@ class Translator(System):
         halves = [line[:cut].strip(), line[cut:].strip()]
         return [
             part
-            for pair in zip(halves, self._engine.lengths(halves), strict=True)
+            for pair in zip(halves, self.engine.lengths(halves), strict=True)
             for part in self._parts(*pair)
         ]
 
     @cached_property
-    def _engine(self) -> Engine:
+    def engine(self) -> Engine:
         if self.options.pretrained:
             from systems.translation.engines.pretrained import PretrainedEngine
 
@@ -117,3 +234,10 @@ class Translator(System):
         from systems.translation.engines.scratch import ScratchEngine
 
         return ScratchEngine(self.options, self.context)
+
+
+def _chosen(found: Sequence[Translation], decoding: Decoding) -> Translation:
+    if decoding.search == "beam":
+        return found[0]
+    whole = [translation for translation in found if not translation.cut] or found
+    return whole[consensus([translation.text for translation in whole])]

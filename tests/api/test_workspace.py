@@ -2,12 +2,14 @@
 
 import io
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
 import nbclient
 import nbformat
+import pandas
 import pytest
 import typer
 
@@ -155,6 +157,39 @@ def test_clean_frees_only_what_can_be_made_again(cli):
     assert planned == cli.json("clean") and planned["bytes"] > 0
     assert (
         list(Path("workspace/cache").iterdir()) == [paid]
-        and len(list(Path("workspace/tests").iterdir())) == 2
+        and len(list(Path("workspace/tests").glob("*.json"))) == 2
     )
     assert cli.json("leaderboard") == board and "leads" not in cli("compare", "lower", "lower").out
+
+
+def test_delete_and_clean_take_nothing_that_was_not_meant(cli):
+    run = cli.json("run", "copy", "--task", toy_task(), "--name", "best")["id"]
+    assert "No run is named 'copy'" in cli.fails("delete", "copy", "--yes")
+    cli("delete", run[:7], "--yes")
+    mine = write("cache/models/weights.bin", "mine")
+    cli("clean", "--workspace", ".")
+    assert mine.exists()
+
+
+def test_a_class_is_told_apart_by_any_value_that_it_reads_and_keeps_that_value(workspace):
+    pattern = re.compile("S")
+
+    class Replacing(harness.System):
+        def train(self, data):
+            pass
+
+        def predict(self, inputs):
+            return [pattern.sub("_", line) for line in inputs]
+
+    first = workspace.run(Replacing, toy_task())
+    pattern = re.compile("U")
+    assert first.predict(["SUN"]) == ["_UN"]
+    second = workspace.run(Replacing, "toy")
+    assert second.predict(["SUN"]) == ["S_N"] and first.record.fingerprint != second.record.fingerprint
+
+
+def test_score_takes_pandas_columns_but_no_frame():
+    frame = pandas.DataFrame({"output": ["a b", "c"], "reference": ["a b", None]}, dtype="string")
+    assert harness.score(frame["output"], [frame["reference"]], "en").unscored == 1
+    with pytest.raises(harness.HarnessError, match="list of lines"):
+        harness.score(frame[["output"]], [frame[["reference"]]], "en")

@@ -79,3 +79,9 @@ def test_a_dash_among_hyphens_keeps_its_spaces():
 def test_styling_a_sample_by_its_own_style_changes_no_gap(sample):
     style = Style.of(sample)
     assert list(map(style.apply, sample)) == sample
+
+
+def test_hyphens_are_joined_only_in_a_line_that_is_tokenised():
+    style = Style.of(["A well-known road, and a dry one."])
+    assert style.apply("He left - that was all.") == "He left - that was all."
+    assert style.apply("A far - off hill .") == "A far-off hill."

@@ -130,3 +130,22 @@ def test_packing_a_withdrawn_run_is_said(cli):
     cli("run", plugin(), "--task", toy_task())
     cli("withdraw", "lower")
     assert "is withdrawn" in cli(*PACK).err
+
+
+def test_two_copies_of_a_task_that_disagree_are_not_chosen_between(cli):
+    task = toy_task(references=False)
+    cli("run", plugin(), "--task", task)
+    write("old.xx", ["OLD"])
+    cli("run", "copy", "--task", write("old.toml", task.read_text().replace("toy.test.xx", "old.xx")))
+    assert "have different sources for main" in cli.fails(*PACK)
+    cli(*PACK, "--task", task)
+    assert packed() == lines_of("toy.test.en")
+
+
+def test_a_task_that_was_renamed_is_still_followed(cli):
+    task = toy_task(references=False)
+    cli("run", plugin(), "--task", task)
+    write(task, task.read_text().replace('name = "toy"', 'name = "renamed"'))
+    write("toy.test.xx", ["NEW"])
+    cli(*PACK)
+    assert packed() == ["new"]

@@ -158,6 +158,8 @@ def test_workers_end_with_a_killed_submit_and_leave_no_lock(cli):
         ("th", "We plant rice after the rain.", "雨停了以后我们就去种水稻。", "script"),
         ("en", "雨停了以后我们就去种水稻。", "雨停了以后我们就去种水稻。", "copied"),
         ("gn", "the forest", "ka &apos;a", "entities"),
+        ("es", "It opens in 2020.", "Abre en 2030.", "numbers"),
+        ("es", "the forest", "the forest\tel bosque", "tabs"),
         ("es", "It had 48215 visits.", "Tuvo 4815 visitas.", "numbers"),
         ("es", "See https://example.org/a-b.", "Vea https:// example. org.", "urls"),
         ("bn", "It had 48,215 visits in 2019.", "২০১৯ সালে এটি ৪৮২১৫ বার দেখা হয়।", None),
@@ -175,3 +177,17 @@ def test_warnings_in_any_script(cli, target, source, output, code):
     task = write("t.toml", f'name = "t"\nsource = "xx"\ntarget = "{target}"\ntest.t.xx = "source"')
     found = cli.json("validate", write("output", [output]), "--task", task)
     assert [problem["code"] for problem in found] == ([code] if code else [])
+
+
+def test_a_second_download_is_the_later_file_wherever_the_shell_lists_it(cli):
+    task = toy_task(extra='metrics = ["chrf"]')
+    corrected = write(PRIMARY.replace(".txt", " (1).txt"), lines_of("toy.test.en"))
+    cli("submit", corrected, write(PRIMARY, ["wrong"] * 40), "--task", task)
+    assert [row["scores"]["chrf"] for row in cli.json("leaderboard")] == [100]
+
+
+def test_without_a_team_in_the_names_the_inner_folder_gives_it(cli):
+    task = toy_task(extra='submission.name = "{target}.results.{n}"')
+    for team in ("alpha", "beta"):
+        cli("submit", archive("submission.zip", [f"{team}/en.results.1"]), "--task", task)
+    assert [row["team"] for row in cli.json("leaderboard")] == ["alpha", "beta"]

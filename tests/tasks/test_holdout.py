@@ -100,6 +100,7 @@ def test_test_text_is_counted_wherever_it_is(cli):
     path = toy_task(extra='related = "yy"')
     write("some.en", lines_of("toy.test.en")[:7])
     write("some.yy", ["other words"] * 7)
+    write("toy.test.xx", [f"{line} X" for line in lines_of("toy.test.xx")])
     write("some.xx", lines_of("toy.test.xx")[-3:])
     for side in ("xx", "en"):
         write(f"toy.dev.{side}", lines_of(f"toy.test.{side}")[10:15])

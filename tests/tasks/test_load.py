@@ -232,3 +232,39 @@ def test_turkic_labels_match_across_case_but_their_two_letters_stay_apart():
         "ıldız",
         "ILDIZ",
     ]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        ["英文原文,中文译文"],
+        ["Source sentence in English,Target sentence in Guarani"],
+        ["English,"],
+        ["This is the first sentence.,", "Title,Original"],
+    ],
+)
+def test_no_doubtful_first_row_is_taken_or_dropped_in_silence(cli, head):
+    write("a.csv", [*head, *(f"{en} and so on.,{gn} AND SO ON." for en, gn in PAIRS)])
+    with pytest.raises(FileError, match="a header"):
+        loaded_test('file = "a.csv"\nen = 1\ngn = 2')
+
+
+def test_a_translation_memory_with_mixed_tags_is_read_whole(cli):
+    test = loaded_test(f'file = "{write("a.tmx", TMX.replace("EN-GB", "en", 3))}"')
+    assert test.sources == [en for en, _ in PAIRS]
+
+
+def test_lists_as_numpy_and_tuples_write_them_are_several_references(cli):
+    write("a.csv", ["en,gn", "a,['b c' 'd']", "e,\"('f', 'g')\""])
+    assert loaded_test('file = "a.csv"').references == [["b c", "f"], ["d", "g"]]
+
+
+def test_a_prediction_column_wins_over_the_labels_beside_it(cli):
+    task = topic_task()
+    rows = [f"{n},{line}" for n, line in enumerate(lines_of("test.csv")[1:])]
+    write("test.csv", ["id,text,topic", *rows])
+    write(task, task.read_text() + 'id = "id"\n')
+    write(
+        "p.csv", ["id,text,label,prediction", *(f"{row},{'dry' if 'wet' in row else 'wet'}" for row in rows)]
+    )
+    assert cli.json("submit", "p.csv", "--task", task)[0]["tests"]["main"]["scores"]["accuracy"] == 0

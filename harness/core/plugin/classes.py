@@ -1,14 +1,26 @@
 """Telling apart systems that have no file, such as a class defined in a notebook's cell."""
 
+import hashlib
 import json
+import pickle
 import sys
 from types import CodeType, FunctionType
 
+import cloudpickle
 from pydantic import BaseModel
 
 from harness.core.files import digest
 
-_BOOKKEEPING = ("__doc__", "__module__", "__firstlineno__", "__slotnames__", "_abc_impl")
+PICKLING_ERRORS = (TypeError, ValueError, AttributeError, pickle.PicklingError)
+_BOOKKEEPING = (
+    "__doc__",
+    "__module__",
+    "__firstlineno__",
+    "__slotnames__",
+    "_abc_impl",
+    "__dict__",
+    "__weakref__",
+)
 
 
 def is_importable(value: type | FunctionType) -> bool:
@@ -19,7 +31,7 @@ def is_importable(value: type | FunctionType) -> bool:
 
 
 def code_digest(cls: type) -> str:
-    """A hash of a class's code, and of the functions and plain values that it uses from around it."""
+    """A hash of a class's code, and of the functions and values that it uses from around it."""
     return digest(_described(cls, set()))
 
 
@@ -45,7 +57,30 @@ def _described(value: object, seen: set[int]) -> object:
     try:
         return json.dumps(sorted(map(repr, value)) if isinstance(value, set | frozenset) else value)
     except (TypeError, ValueError):
+        return _pickled_digest(value)
+
+
+def _pickled_digest(value: object) -> str:
+    """For a data frame, a pattern or a model. What cannot be pickled counts by its type."""
+    try:
+        return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+    except PICKLING_ERRORS:
         return type(value).__qualname__
+
+
+def load_class(pickled: bytes) -> type:
+    """A new class, as it was when pickled.
+
+    cloudpickle would otherwise find the original among those that it has seen, and overwrite its methods.
+    """
+    seen = cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID
+    originals = dict(seen)
+    seen.clear()
+    try:
+        loaded: type = cloudpickle.loads(pickled)
+        return loaded
+    finally:
+        seen.update(originals)
 
 
 def _names(code: CodeType) -> list[str]:

@@ -85,6 +85,12 @@ class Context:
     """JSON values put here are kept in the run's record."""
     uses: list[str] = field(default_factory=list)
     """What the run depends on beside its own code, options and data. `System.check` may add to it."""
+    needs: list[str] = field(default_factory=list)
+    """Runs that `predict` loads, and that must therefore not be deleted. `System.check` may add to it."""
+    metric: str = "chrf"
+    """The key of the metric that the task ranks by."""
+    start_dir: Path | None = None
+    """With `--from`: the model to go on from. It is there while the system is checked and trained."""
     rank: int = 0
     world_size: int = 1
     """The number of processes under `torchrun`. Only rank 0's files are kept."""

@@ -32,6 +32,11 @@ class System(ABC):
     A class that declares none counts as changed by any edit to its package, and so does every `.py` plugin.
     """
 
+    decoding_options: ClassVar[Sequence[str]] = ()
+    """Options that a run `--from` another can change without training."""
+    model_options: ClassVar[Sequence[str] | None] = None
+    """Options that a trained model fixes. None if `train` cannot go on from `context.start_dir`."""
+
     context: Context
     options: Any
 
@@ -50,6 +55,9 @@ class System(ABC):
 
     def check(self, data: TrainingData) -> None:  # noqa: B027 (optional)
         """Raise `HarnessError` if training cannot work. Called before a run is created."""
+
+    def retune(self, data: TrainingData) -> None:  # noqa: B027 (optional)
+        """Replaces `train` when `model_dir` holds another run's model, and only decoding differs."""
 
     @abstractmethod
     def train(self, data: TrainingData) -> None:

@@ -11,7 +11,7 @@ from harness.core.text.scripts import main_script, words
 _HEADINGS = """
     source src target tgt trg reference references ref translation translations translated original input
     output sentence sentences segment segments text texts language lang label labels class category topic
-    section headline title content gold id index no
+    section headline title content gold id index no word term phrase
 """
 _HEADING_WORDS = 3
 _FEW = 0.1
@@ -19,21 +19,34 @@ _FEW = 0.1
 
 def is_header(cells: Sequence[str], languages: Sequence[str]) -> bool:
     """Whether the cells hold nothing but the usual words of headings, and the names or codes of languages."""
-    names = [part for code in languages for part in _words(f"{code} {language_name(code)}")]
-    known = {*_HEADINGS.split(), *names}
-    return all(_is_short(cell) and _words(cell) and known.issuperset(_words(cell)) for cell in cells)
+    return all(_is_short(cell) and _known_share(cell, languages) == 1 for cell in cells)
 
 
-def may_be_header(cells: Sequence[str], columns: Sequence[Sequence[str]], languages: Sequence[str]) -> bool:
+def has_heading(cells: Sequence[str], languages: Sequence[str]) -> bool:
+    """Whether no cell is a sentence, and one is mostly the words of a heading."""
+    return not any(map(is_sentence, cells)) and any(
+        len(cell) > 2 and _known_share(cell, languages) >= 0.6 for cell in cells
+    )
+
+
+def may_be_header(cells: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
     """Whether a first row is short, and unlike the `columns` below it."""
     if not all(map(_is_short, cells)):
         return False
-    if any(len(cell) > 2 and is_header([cell], languages) for cell in cells):
-        return True
     rows = list(zip(*columns, strict=True))
     if rows and sum(all(map(_is_short, row)) for row in rows) <= _FEW * len(rows):
         return True
     return any(_stands_out(cell, column) for cell, column in zip(cells, columns, strict=True))
+
+
+def is_sentence(cell: str) -> bool:
+    return regex.search(r"\p{Sentence_Terminal}\W*$", cell) is not None
+
+
+def _known_share(cell: str, languages: Sequence[str]) -> float:
+    names = [part for code in languages for part in _words(f"{code} {language_name(code)}")]
+    known, found = {*_HEADINGS.split(), *names}, _words(cell)
+    return sum(word in known for word in found) / max(len(found), 1)
 
 
 def _stands_out(cell: str, column: Sequence[str]) -> bool:
@@ -46,7 +59,8 @@ def _stands_out(cell: str, column: Sequence[str]) -> bool:
 
 
 def _is_short(cell: str) -> bool:
-    return len(words(cell)) <= _HEADING_WORDS and not regex.search(r"\p{Sentence_Terminal}\s*$", cell)
+    """In a script without spaces, a word has about four characters."""
+    return max(len(cell.split()), len(words(cell)) / 4) <= _HEADING_WORDS and not is_sentence(cell)
 
 
 def _words(text: str) -> list[str]:

@@ -22,6 +22,7 @@ Row = tuple[int, list[str]]
 
 _NESTED = "\0"
 """Starts a cell that holds a list or an object, as JSON. No text starts so."""
+_STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
@@ -42,18 +43,22 @@ def nested_values(cells: Sequence[str]) -> list[object] | None:
     """A column's values if any is a list or an object, or most read as one (as in pandas' CSV)."""
     if any(cell.startswith(_NESTED) for cell in cells):
         return [_nested(cell[1:]) if cell.startswith(_NESTED) else cell for cell in cells]
-    values = [_nested(cell) if cell.startswith(("[", "{")) else cell for cell in cells]
+    values = [_nested(cell) if cell.startswith(("[", "{", "('", '("')) else cell for cell in cells]
     nested = sum(not isinstance(value, str) for value in values)
     return values if nested and 2 * nested >= sum(map(bool, cells)) else None
 
 
 def _nested(cell: str) -> object:
+    if re.fullmatch(rf"\[{_STRING}(?:\s+{_STRING})+\]", cell):  # NumPy writes no commas.
+        return _nested(f"[{','.join(re.findall(_STRING, cell))}]")
     for parse in (json.loads, ast.literal_eval):
         try:
             with warnings.catch_warnings(action="ignore"):
                 value = parse(cell)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
+        if isinstance(value, tuple):
+            return list(value)
         return value if isinstance(value, list | dict) else cell
     return cell
 

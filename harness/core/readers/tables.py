@@ -19,6 +19,7 @@ _KEYED = (".jsonl", ".json", ".parquet", ".tmx")
 SUFFIXES = (".csv", ".tsv", ".xlsx", *_KEYED)
 _HEAD_ROWS = 50
 """The header must be among this many rows that are not empty."""
+_TITLE_ROWS = 3
 _Open = Callable[[], Iterator[rows.Row]]
 
 
@@ -104,7 +105,7 @@ def first_row(path: Path) -> list[str]:
 
 
 def _header_row(path: Path, reading: _Reading, header: Header) -> int | None:
-    """The header is the first row that fills the wanted columns. Rows above it are a title."""
+    """A header is the first row that fills the wanted columns. Rows above it are a title."""
     head = [
         (number, ["".join(cells[i : i + 1]).strip() for i in reading.indices])
         for number, cells in reading.head
@@ -113,9 +114,16 @@ def _header_row(path: Path, reading: _Reading, header: Header) -> int | None:
     if header.present is False or not filled:
         return None
     (number, cells), columns = filled[0], list(zip(*(row for _, row in filled[1:]), strict=True))
-    if header.present or headers.is_header(cells, header.languages):
+    below_text = any(headers.is_sentence(cell) for above, row in head if above < number for cell in row)
+    if not below_text and headers.is_header(cells, header.languages):
         return number
-    if header.ask and columns and headers.may_be_header(cells, columns, header.languages):
+    doubtful = [row for row in head[:_TITLE_ROWS] if headers.has_heading(row[1], header.languages)]
+    if header.present:
+        return doubtful[0][0] if doubtful else number
+    if columns and headers.may_be_header(cells, columns):
+        doubtful.append(filled[0])
+    if header.ask and doubtful:
+        number, cells = doubtful[0]
         message = (
             f"is this row ({', '.join(map(repr, cells))}) a header? Name the columns, or add header = true "
             "or header = false beside `file` in the task file (for task new: --header or --no-header)."
@@ -137,7 +145,7 @@ def _check_width(path: Path, number: int, cells: list[str], width: int) -> None:
         raise FileError(path, message, number)
 
 
-def _ways(path: Path, sheet: str | None) -> dict[str, _Open]:
+def _ways(path: Path, sheet: str | None, wanted: Sequence[str | int] = ()) -> dict[str, _Open]:
     require_file(path)
     suffix = suffix_of(path)
     if suffix == ".xlsx":
@@ -153,7 +161,7 @@ def _ways(path: Path, sheet: str | None) -> dict[str, _Open]:
     if suffix == ".tmx":
         from harness.core.readers.tmx import tmx_rows
 
-        return {"": partial(tmx_rows, path)}
+        return {"": partial(tmx_rows, path, [name for name in wanted if isinstance(name, str)])}
     if suffix in _KEYED:
         return {"": partial(rows.parquet_rows if suffix == ".parquet" else rows.json_rows, path)}
     raise FileError(path, f"a table's name must end with one of {', '.join(SUFFIXES)}.")
@@ -175,7 +183,7 @@ def _widest(heads: Iterable[list[rows.Row]]) -> list[str]:
 
 def _choose(path: Path, wanted: Sequence[str | int], sheet: str | None) -> _Reading:
     found, heads, faults = [], [], list[FileError]()
-    for label, opener in _ways(path, sheet).items():
+    for label, opener in _ways(path, sheet, wanted).items():
         heads.append(head := _head(opener, faults))
         if head and (reading := _locate(path, label, opener, head, wanted)):
             found.append(reading)
@@ -223,13 +231,13 @@ def _locate(
 
 
 def _places(name: str, cells: Sequence[str], suffix: str) -> list[int]:
-    """The columns with this name. Failing that, `en` means `translation.en`, and in TMX `en-GB`."""
+    """The columns with this name. Failing that, `en` means `translation.en` or `translation.eng_Latn`."""
     exact = [index for index, cell in enumerate(cells) if _key(cell) == _key(name)]
     if exact or suffix not in _KEYED:
         return exact
-    if suffix == ".tmx":
-        return [index for index, cell in enumerate(cells) if same_language(cell, name)]
-    return [index for index, cell in enumerate(cells) if _key(cell).endswith(f".{_key(name)}")]
+    nested = [index for index, cell in enumerate(cells) if _key(cell).endswith(f".{_key(name)}")]
+    codes = [cell.removeprefix("translation.") if cell.startswith("translation.") else "" for cell in cells]
+    return nested or [index for index, code in enumerate(codes) if code and same_language(code, name)]
 
 
 def _key(name: str) -> str:

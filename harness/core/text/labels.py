@@ -11,7 +11,8 @@ HIDDEN = "-1"
 def label_key(label: str) -> str:
     """Equal for labels that differ only in case, spacing, Unicode spelling or a number's format."""
     folded = unicodedata.normalize("NFKC", label).casefold().replace("i\u0307", "i")
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(folded.replace("_", " ").split()))
+    spaced = " ".join(folded.replace("_", " ").split()) or folded.strip()
+    return re.sub(r"^\+?(-?)0*(\d+)(?:\.0+)?$", r"\1\2", spaced)
 
 
 class LabelSet:

@@ -24,7 +24,9 @@ _UNSPACED = (
     *("Hani", "Hira", "Kana", "Bopo", "Yiii", "Tang", "Thai", "Laoo", "Khmr", "Mymr", "Tibt"),
     *("Lana", "Tale", "Talu", "Tavt", "Ahom", "Java", "Bali", "Bugi", "Batk"),
 )
-_UNSPACED_CHARACTER = regex.compile("[" + "".join(rf"\p{{Script={name}}}" for name in _UNSPACED) + "\u30fc]")
+_UNSPACED_CHARACTER = regex.compile(
+    "[" + "".join(rf"\p{{Script={name}}}" for name in _UNSPACED) + "\u30fc\u1361]"
+)
 _CLAUSE_MARK = regex.compile("[\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f]")
 _LETTER = regex.compile(r"\p{L}")
 _SAMPLE_LINES = 2_000
@@ -97,6 +99,8 @@ def writing_of(language: str, lines: Sequence[str]) -> Writing:
             n for letter, n in counts.items() if letter.isalpha() and pattern and pattern.match(letter)
         )
 
+    if counts["\u1361"] > counts[" "]:  # Ethiopic, with its own mark between words.
+        return "unspaced"
     unspaced, expected = count(_UNSPACED_CHARACTER), script in (*_UNSPACED, "Jpan")
     if not unspaced or not (expected or unspaced >= _UNSPACED_SHARE * count(_LETTER)):
         return "spaced"

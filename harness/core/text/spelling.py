@@ -69,16 +69,24 @@ class Style:
     """What to write for a canonical spelling, where the two differ."""
     gaps: dict[str, str] = field(default_factory=dict)
     """A space or nothing, for each kind of gap on which the sample is decisive."""
+    joins_hyphens: bool = False
+    """Only in a line whose other marks stood apart too. Elsewhere a hyphen between spaces is a dash."""
 
     @classmethod
     def of(cls, sample: Iterable[str]) -> "Style":
         lines = list(islice(sample, _SAMPLE_LINES))
-        return cls(_spellings("\n".join(lines)), _gaps([canonical(line) for line in lines]))
+        gaps = _gaps([canonical(line) for line in lines])
+        joins_hyphens = gaps.get("hyphen") == ""
+        if joins_hyphens:
+            del gaps["hyphen"]
+        return cls(_spellings("\n".join(lines)), gaps, joins_hyphens)
 
     def apply(self, text: str) -> str:
-        text = canonical(text)
+        text = written = canonical(text)
         for kind, gap in self.gaps.items():
             text = re.sub(_GAPS[kind], gap, text)
+        if self.joins_hyphens and len(text) < len(written):
+            text = re.sub(_GAPS["hyphen"], "", text)
         for usual, preferred in self.spellings.items():
             text = text.replace(usual, preferred)
         return text

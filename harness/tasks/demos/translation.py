@@ -91,7 +91,7 @@ as = "test.as"
 en = "test.en"
 
 [systems]
-baseline.max_steps = 150
+baseline = { max_steps = 150, search = "beam", memory = "off" }
 charspan.max_steps = 200
 word-noise.max_steps = 200
 back-translation = { max_steps = 150, reverse = "baseline" }

@@ -30,6 +30,7 @@ def training_options(options: Vec2SeqOptions) -> TranslatorOptions:
         decoder_layers=options.vec2seq_layers,
         max_epochs=options.vec2seq_epochs,
         dropout=0.1,
+        keep="loss",
     )
 
 

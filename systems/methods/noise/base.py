@@ -101,8 +101,8 @@ class NoisyTranslator(Translator):
     def renewed(self, data: TrainingData, epoch: int) -> TrainingData | None:
         return self._with_noise(data, epoch) if self.options.fresh_noise else None
 
-    def predict(self, inputs: list[str]) -> list[str]:
-        return super().predict(self._mapped(inputs))
+    def prepared(self, inputs: Sequence[str]) -> list[str]:
+        return self._mapped(inputs)
 
     def _with_noise(self, data: TrainingData, epoch: int) -> TrainingData:
         related, other = str(self.context.related), self.sides(data).other

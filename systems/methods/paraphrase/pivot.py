@@ -23,7 +23,11 @@ class Pivot(Translator):
     version = 1
 
     def defaults(self, data: TrainingData) -> Mapping[str, object]:
-        return recipes.for_pivot(self.options, len(data.train.pairs(*self.direction)), self.context.device)
+        return recipes.for_pivot(
+            self.options,
+            recipes.Corpus.of([data.train.pairs(*self.direction)], data.dev.pairs(*self.direction)),
+            self.context.device,
+        )
 
     def training_pairs(self, data: TrainingData) -> list[Pairs]:
         """A corpus comes more often the smaller it is, so that one large domain does not drown the rest."""

@@ -2,20 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from harness.core.data import Pairs
+from harness.core.errors import HarnessError
 from harness.core.plugin.context import Context
+from systems.translation.decoding.settings import Decoding, Translation
 from systems.translation.options import TranslatorOptions
 
 Renew = Callable[[int], Sequence[Pairs]]
 """An epoch's training pairs if their sources differ from the first epoch's, and otherwise none."""
-
-
-class Translation(NamedTuple):
-    text: str
-    cut: bool
-    """Whether decoding stopped at the length limit."""
 
 
 class Engine(ABC):
@@ -24,20 +19,47 @@ class Engine(ABC):
         self.options, self.context = options, context
         self.source, self.target = context.source, context.target
 
-    def check(self, train: Sequence[Pairs]) -> None:  # noqa: B027 (optional)
+    @property
+    def gives_n_best(self) -> bool:
+        """Whether beam search gives several hypotheses, so that one search can try every length penalty."""
+        return False
+
+    @property
+    def samples_cheaply(self) -> bool:
+        """Whether `search=auto` may try minimum Bayes risk."""
+        return False
+
+    @property
+    def has_memory(self) -> bool:
+        return False
+
+    def check(self, train: Sequence[Pairs]) -> None:
         """Raise `HarnessError` if training cannot work."""
+        if self.options.memory == "on":
+            raise HarnessError("memory=on needs the default engine, whose decoder's states it reads.")
 
     @abstractmethod
     def train(self, train: Sequence[Pairs], dev: Pairs, renew: Renew) -> None:
         """Train, carrying on from a checkpoint if there is one, and save to the model folder."""
+
+    def keep_memory(self, train: Sequence[Pairs]) -> None:  # noqa: B027 (optional)
+        """Store the pairs that the memory retrieves."""
+
+    def fit_memory(self, dev: Pairs) -> list[float]:
+        raise NotImplementedError
 
     @abstractmethod
     def lengths(self, lines: Sequence[str]) -> list[int]:
         """The number of tokens in each source line."""
 
     @abstractmethod
-    def translate(self, lines: Sequence[str], no_repeat: int) -> list[Translation]:
-        """Translate lines within `max_tokens`. No run of `no_repeat` tokens comes twice, unless it is 0."""
+    def translate(
+        self, lines: Sequence[str], decoding: Decoding, no_repeat: int = 0
+    ) -> list[list[Translation]]:
+        """For each line within `max_tokens`: its best hypotheses in order or, for `mbr`, samples.
+
+        In beam search, no run of `no_repeat` tokens comes twice, unless that is 0.
+        """
 
     def output_limit(self, source_tokens: int) -> int:
         """Far more than a translation needs, yet little enough that a loop ends early."""

@@ -1,16 +1,20 @@
-"""Saving a trained network twice: for transformers, and for CTranslate2."""
+"""Saving a trained network twice, for transformers and for CTranslate2, and loading it again."""
 
+import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from ctranslate2.specs import TransformerSpec
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 from torch import nn
 
 from harness.core.files import write_json
+from systems.translation.decoding.settings import Decoding
 from systems.translation.engines.search import CTRANSLATE2_FOLDER
 from systems.translation.network import Network
+from systems.translation.options import TranslatorOptions
 from systems.translation.vocabulary import BOS, EOS, PAD, SPECIALS, UNK, Vocabulary
 
 _TOKEN_IDS = {"bos_token_id": BOS, "pad_token_id": PAD, "eos_token_id": EOS, "decoder_start_token_id": EOS}
@@ -19,6 +23,22 @@ _TOKEN_IDS = {"bos_token_id": BOS, "pad_token_id": PAD, "eos_token_id": EOS, "de
 def export(network: Network, vocabulary: Vocabulary, prefix: list[int], folder: Path) -> None:
     _for_transformers(network, prefix, folder)
     _for_ctranslate2(network, vocabulary, folder / CTRANSLATE2_FOLDER)
+
+
+def load_network(options: TranslatorOptions, folder: Path) -> Network:
+    """Ready to translate."""
+    size = json.loads((folder / "config.json").read_bytes())["vocab_size"]
+    unwritten = json.loads((folder / "generation_config.json").read_bytes())["suppress_tokens"]
+    outputs = np.union1d(np.setdiff1d(np.arange(size), unwritten), np.arange(len(SPECIALS)))
+    with torch.random.fork_rng([]):
+        network = Network(options, np.full((size, 2), -1), outputs)
+    load_weights(network, folder)
+    return network.eval().requires_grad_(False)
+
+
+def load_weights(network: Network, folder: Path) -> None:
+    weights = load_file(folder / "model.safetensors")
+    network.load_state_dict({name.removeprefix("model."): weight for name, weight in weights.items()})
 
 
 def _for_transformers(network: Network, prefix: list[int], folder: Path) -> None:
@@ -48,7 +68,11 @@ def _for_transformers(network: Network, prefix: list[int], folder: Path) -> None
     unwritten = set(range(size)) - set(network.outputs.tolist()) | {BOS, PAD, UNK}
     generation = {
         "num_beams": options.beam,
-        **({"length_penalty": options.length_penalty, "early_stopping": True} if options.beam > 1 else {}),
+        **(
+            {"length_penalty": Decoding.untuned(options).length_penalty, "early_stopping": True}
+            if options.beam > 1
+            else {}
+        ),
         "max_length": options.max_tokens,
         "forced_bos_token_id": prefix[0] if prefix else None,
         "suppress_tokens": sorted(unwritten),

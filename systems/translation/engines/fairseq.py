@@ -16,8 +16,9 @@ from harness.core.data import Pairs
 from harness.core.errors import HarnessError
 from systems.neural.tokens import Bitext
 from systems.translation.codec import Codec, prepare
+from systems.translation.decoding.settings import Decoding, Translation
 from systems.translation.engines import fairseq_programs as programs
-from systems.translation.engines.base import Engine, Renew, Translation
+from systems.translation.engines.base import Engine, Renew
 from systems.translation.engines.fairseq_log import TrainingLog
 from systems.translation.options import TranslatorOptions
 from systems.translation.recipes import PLAIN
@@ -78,6 +79,9 @@ class FairseqEngine(Engine):
         return Codec(self.context.model_dir, self.options)
 
     def check(self, train: Sequence[Pairs]) -> None:
+        super().check(train)
+        if self.options.search == "mbr":
+            raise HarnessError("engine=fairseq supports only search=beam.")
         for key, value in PLAIN.items():
             if getattr(self.options, key) != value:
                 raise HarnessError(f"engine=fairseq supports only {key}={value}.")
@@ -98,13 +102,19 @@ class FairseqEngine(Engine):
         values["save-interval-updates"] = interval
         # fairseq validates at each checkpoint too, so its patience must count those.
         steps = max(1, len(train_tokens.target.ids) // self.options.batch_tokens)
-        values["patience"] = self.options.patience * (1 + min(steps, 2_000) // interval)
+        by_loss = self.options.keep == "loss"
+        values["patience"] = self.options.patience * (1 + min(steps, 2_000) // interval) if by_loss else None
+        if self.context.start_dir and not (work / "checkpoint_last.pt").exists():
+            shutil.copyfile(self.context.start_dir / "fairseq.pt", work / "start.pt")
+            values["finetune-from-model"] = "start.pt"
         arguments = ["bin", *programs.flags(values)]
         lines = programs.run(
             self._environment, "train", arguments, work, self.context.progress, own_checkpoint=True
         )
         TrainingLog(self.options, self.context).follow(lines)
-        shutil.copyfile(work / "checkpoint_best.pt", self.context.model_dir / "fairseq.pt")
+        shutil.copyfile(
+            work / f"checkpoint_{'best' if by_loss else 'last'}.pt", self.context.model_dir / "fairseq.pt"
+        )
 
     def binarise(self, folder: Path, train: Bitext, dev: Bitext) -> None:
         for name, corpus in (("train", train), ("valid", dev)):
@@ -128,12 +138,14 @@ class FairseqEngine(Engine):
     def lengths(self, lines: Sequence[str]) -> list[int]:
         return [len(ids) for ids in self._codec.encode(lines, self.source)]
 
-    def translate(self, lines: Sequence[str], no_repeat: int) -> list[Translation]:
+    def translate(
+        self, lines: Sequence[str], decoding: Decoding, no_repeat: int = 0
+    ) -> list[list[Translation]]:
         sources, prefix = list(self._codec.encode(lines, self.source)), self._codec.prefix(self.target)
         values = {
             "path": "model.pt",
             "beam": self.options.beam,
-            "lenpen": self.options.length_penalty,
+            "lenpen": decoding.length_penalty,
             "no-repeat-ngram-size": no_repeat,
             "prefix-size": len(prefix),
             "min-len": len(prefix) + 1,
@@ -163,7 +175,7 @@ class FairseqEngine(Engine):
                     self.context.progress.update(
                         "Translating", len(outputs) / len(sources), f"{len(outputs):,} lines"
                     )
-        return [outputs[index] for index in range(len(sources))]
+        return [[outputs[index]] for index in range(len(sources))]
 
 
 def _mend_checkpoints(folder: Path) -> None:

@@ -16,8 +16,9 @@ from systems.neural import hub
 from systems.neural.learner import Model
 from systems.neural.loop import TrainingSet, fit
 from systems.neural.tokens import Bitext
-from systems.translation.engines.base import Engine, Renew, Translation
-from systems.translation.engines.search import TorchSearch
+from systems.translation.decoding.settings import Decoding, Translation
+from systems.translation.engines.base import Engine, Renew
+from systems.translation.engines.search import TransformersSearch
 from systems.translation.hub_codec import HubCodec, special_tokens
 from systems.translation.language_tokens import language_tokens, parse_codes
 
@@ -48,8 +49,13 @@ class _FineTuned(Model):
 
 
 class PretrainedEngine(Engine):
+    @property
+    def samples_cheaply(self) -> bool:
+        return self.context.device == "cuda"
+
     def check(self, train: Sequence[Pairs]) -> None:
-        name = str(self.options.pretrained)
+        super().check(train)
+        name = str(self.context.start_dir or self.options.pretrained)
         positions = getattr(hub.load_config(name, seq2seq=True), "max_position_embeddings", None)
         if positions and positions < self.options.max_tokens:
             raise HarnessError(f"{name} reads at most {positions} tokens. Pass --set max_tokens={positions}.")
@@ -73,7 +79,7 @@ class PretrainedEngine(Engine):
         return tokens
 
     def train(self, train: Sequence[Pairs], dev: Pairs, renew: Renew) -> None:
-        name, context = str(self.options.pretrained), self.context
+        name, context = str(self.context.start_dir or self.options.pretrained), self.context
         context.progress.update(f"Loading {name}")
         torch.manual_seed(context.seed)
         tokenizer, model = hub.load_tokenizer(name), hub.load_model(name)
@@ -144,14 +150,19 @@ class PretrainedEngine(Engine):
         return HubCodec(hub.load_tokenizer(str(folder)), json.loads((folder / _LANGUAGES_FILE).read_bytes()))
 
     @cached_property
-    def _search(self) -> TorchSearch:
-        return TorchSearch(self)
+    def _search(self) -> TransformersSearch:
+        return TransformersSearch(self)
 
     def lengths(self, lines: Sequence[str]) -> list[int]:
         return [len(ids) for ids in self._codec.encode(lines, self.source)]
 
-    def translate(self, lines: Sequence[str], no_repeat: int) -> list[Translation]:
+    def translate(
+        self, lines: Sequence[str], decoding: Decoding, no_repeat: int = 0
+    ) -> list[list[Translation]]:
         codec, end = self._codec, self._codec.tokenizer.eos_token_id
         sources = list(codec.encode(lines, self.source))
-        outputs = self._search.run(sources, codec.prefix(self.target), no_repeat)
-        return [Translation(codec.decode(ids, self.target), end not in ids) for ids in outputs]
+        found = self._search.run(lines, sources, codec.prefix(self.target), decoding, no_repeat)
+        return [
+            [Translation(codec.decode(ids, self.target), end not in ids) for ids, _ in hypotheses]
+            for hypotheses in found
+        ]

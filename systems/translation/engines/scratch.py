@@ -7,55 +7,118 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from harness.core.data import Pairs
-from harness.core.files import digest
+from harness.core.files import digest, digest_file
 from systems.neural.tokens import Bitext, Ints
 from systems.translation.codec import Codec, prepare
-from systems.translation.engines.base import Engine, Renew, Translation
+from systems.translation.decoding.settings import MEMORY_FOLDER, Decoding, Translation
+from systems.translation.engines.base import Engine, Renew
+from systems.translation.engines.search import CTranslate2Search, Search, TransformersSearch
 from systems.translation.vocabulary import EOS, SPECIALS
 
 if TYPE_CHECKING:
-    from systems.translation.engines.search import Search
+    from systems.translation.engines.network_search import NetworkSearch
 
 
 class ScratchEngine(Engine):
+    members: Sequence[Engine] = ()
+    """The engines whose networks are averaged, if this one stands for an ensemble."""
+
+    @property
+    def gives_n_best(self) -> bool:
+        return self.options.decoder != "transformers"
+
+    @property
+    def samples_cheaply(self) -> bool:
+        return True
+
+    @property
+    def has_memory(self) -> bool:
+        return ((self.members or [self])[0].context.model_dir / MEMORY_FOLDER).is_dir()
+
+    @property
+    def output_space(self) -> str:
+        """Equal for models whose predictions can be averaged."""
+        names = ("tokenizer.json", "moses.json", "ctranslate2/target_vocabulary.json")
+        files = [self.context.model_dir / name for name in names]
+        return digest([digest_file(file) for file in files if file.exists()], self.options.max_tokens)
+
+    def check(self, train: Sequence[Pairs]) -> None:
+        """Whatever the options allow can be done."""
+
     def train(self, train: Sequence[Pairs], dev: Pairs, renew: Renew) -> None:
         codec, train_tokens, dev_tokens = prepare(train, dev, self.options, self.context)
         import torch
 
         from systems.neural.checkpoint import kept_data
         from systems.neural.loop import TrainingSet, fit
-        from systems.translation.engines.export import export
+        from systems.translation.engines.export import export, load_weights
         from systems.translation.network import Network
 
         train_tokens, dev_tokens = kept_data(self.context.checkpoint_dir) or (train_tokens, dev_tokens)
-        halves = codec.vocabulary.halves()
+        halves, prefix = codec.vocabulary.halves(), codec.prefix(self.target)
         torch.manual_seed(self.context.seed)
-        network = Network(self.options, halves, _outputs(halves, train_tokens, dev_tokens))
-        limits = (self.options.max_tokens, digest(codec.vocabulary.pieces), self.options.batch_tokens)
-        corpus = TrainingSet(train_tokens, dev_tokens, *limits, lambda n: codec.sources(renew(n)))
-        fit(network, corpus, self.options, self.context)
-        export(network.cpu(), codec.vocabulary, codec.prefix(self.target), self.context.model_dir)
+        # Targets that begin with a language tag cannot be joined.
+        options = self.options.model_copy(update={"join_pairs": 0.0}) if prefix else self.options
+        network = Network(options, halves, _outputs(halves, train_tokens, dev_tokens))
+        if self.context.start_dir:
+            load_weights(network, self.context.start_dir)
+        limits = (options.max_tokens, digest(codec.vocabulary.pieces), options.batch_tokens)
+        fit(
+            network,
+            TrainingSet(train_tokens, dev_tokens, *limits, lambda n: codec.sources(renew(n))),
+            options,
+            self.context,
+        )
+        export(network.cpu(), codec.vocabulary, prefix, self.context.model_dir)
 
-    @cached_property
-    def _codec(self) -> Codec:
-        return Codec(self.context.model_dir, self.options)
+    def keep_memory(self, train: Sequence[Pairs]) -> None:
+        from systems.translation.decoding.memory import Store
 
-    @cached_property
-    def _search(self) -> "Search":
-        from systems.translation.engines import search
+        corpora = [pairs for pairs in train if pairs.target == self.target]
+        lines, tokens = [line for pairs in corpora for line in pairs.sources], self._codec.bitext(corpora)
+        if len(rows := tokens.rows_within(self.options.max_tokens)):
+            kept = tokens if len(rows) == len(tokens) else tokens.take(rows)
+            Store(self.context.model_dir).write([lines[row] for row in rows], kept)
 
-        decoder = self.options.decoder
-        if decoder == "ctranslate2" or (decoder == "auto" and self.context.device == "cpu"):
-            return search.CTranslate2Search(self, self._codec.vocabulary)
-        return search.TorchSearch(self)
+    def fit_memory(self, dev: Pairs) -> list[float]:
+        return self._network_search.fit_memory(dev.sources, self._codec.bitext([dev]))
 
     def lengths(self, lines: Sequence[str]) -> list[int]:
         return [len(ids) for ids in self._codec.encode(lines, self.source)]
 
-    def translate(self, lines: Sequence[str], no_repeat: int) -> list[Translation]:
-        sources = list(self._codec.encode(lines, self.source))
-        outputs = self._search.run(sources, self._codec.prefix(self.target), no_repeat)
-        return [Translation(self._codec.decode(ids, self.target), EOS not in ids) for ids in outputs]
+    def translate(
+        self, lines: Sequence[str], decoding: Decoding, no_repeat: int = 0
+    ) -> list[list[Translation]]:
+        codec, is_plain = self._codec, decoding.search == "beam" and not decoding.memory and not self.members
+        search = self._plain_search if is_plain else self._network_search
+        found = search.run(
+            lines, list(codec.encode(lines, self.source)), codec.prefix(self.target), decoding, no_repeat
+        )
+        return [
+            [
+                Translation(codec.decode(ids, self.target), EOS not in ids, score, len(ids))
+                for ids, score in hypotheses
+            ]
+            for hypotheses in found
+        ]
+
+    @cached_property
+    def _codec(self) -> Codec:
+        first = (self.members or [self])[0]
+        return Codec(first.context.model_dir, first.options)
+
+    @cached_property
+    def _plain_search(self) -> Search:
+        decoder = self.options.decoder
+        if decoder == "ctranslate2" or (decoder == "auto" and self.context.device == "cpu"):
+            return CTranslate2Search(self, self._codec.vocabulary)
+        return TransformersSearch(self) if decoder == "transformers" else self._network_search
+
+    @cached_property
+    def _network_search(self) -> "NetworkSearch":
+        from systems.translation.engines.network_search import NetworkSearch
+
+        return NetworkSearch(self, self.members or [self])
 
 
 def _outputs(halves: Ints, *corpora: Bitext) -> Ints:

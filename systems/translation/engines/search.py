@@ -1,11 +1,13 @@
-"""Batched beam search over a saved model, by CTranslate2 or by transformers."""
+"""Batched search over a saved model, by CTranslate2 or by transformers."""
 
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from harness.core.machine import usable_cores
 from systems.neural.tokens import like_lengths
+from systems.translation.decoding.settings import TOP_K, Decoding, Hypothesis
 from systems.translation.engines.base import Engine
 from systems.translation.vocabulary import BOS, PAD, SPECIALS, UNK, Vocabulary
 
@@ -13,30 +15,43 @@ CTRANSLATE2_FOLDER = "ctranslate2"
 Ids = list[int]
 
 
-class Search(ABC):
-    batch_tokens = 1_000
+class Batch(NamedTuple):
+    """Sources of like length, the longest first."""
 
+    lines: list[str]
+    ids: list[Ids]
+
+
+class Search(ABC):
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
 
-    def run(self, sources: Sequence[Ids], prefix: Ids, no_repeat: int) -> list[Ids]:
-        """The best output for each source. It begins with `prefix`, and ends with EOS unless it was cut."""
-        groups = like_lengths([len(ids) for ids in sources], self.batch_tokens)
-        results = self._search([[sources[index] for index in group] for group in groups], prefix, no_repeat)
-        outputs: dict[int, Ids] = {}
-        for group, result in zip(groups, results, strict=True):
+    def run(
+        self, lines: Sequence[str], sources: Sequence[Ids], prefix: Ids, decoding: Decoding, no_repeat: int
+    ) -> list[list[Hypothesis]]:
+        """Each source's hypotheses, the best first. Each begins with `prefix`."""
+        groups = like_lengths([len(ids) for ids in sources], self.batch_tokens(decoding))
+        batches = [Batch([lines[row] for row in group], [sources[row] for row in group]) for group in groups]
+        outputs: dict[int, list[Hypothesis]] = {}
+        for group, result in zip(groups, self._search(batches, prefix, decoding, no_repeat), strict=True):
             outputs.update(zip(group, result, strict=True))
             detail = f"{len(outputs):,} of {len(sources):,} lines"
             self.engine.context.progress.update("Translating", len(outputs) / len(sources), detail)
         return [outputs[index] for index in range(len(sources))]
 
     @abstractmethod
-    def _search(self, batches: list[list[Ids]], prefix: Ids, no_repeat: int) -> Iterator[list[Ids]]:
-        """Each batch's outputs. The first source of a batch is its longest."""
+    def batch_tokens(self, decoding: Decoding) -> int:
+        """Source tokens in a batch."""
+
+    @abstractmethod
+    def _search(
+        self, batches: list[Batch], prefix: Ids, decoding: Decoding, no_repeat: int
+    ) -> Iterator[list[list[Hypothesis]]]:
+        """For each batch, each source's hypotheses."""
 
 
 class CTranslate2Search(Search):
-    batch_tokens = 600
+    """Beam search alone."""
 
     def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
         import ctranslate2
@@ -48,29 +63,44 @@ class CTranslate2Search(Search):
         folder = str(engine.context.model_dir / CTRANSLATE2_FOLDER)
         self._translator = ctranslate2.Translator(folder, inter_threads=min(cores, 16), intra_threads=1)
 
-    def _search(self, batches: list[list[Ids]], prefix: Ids, no_repeat: int) -> Iterator[list[Ids]]:
-        pieces, ids, options = self._vocabulary.pieces, self._vocabulary.ids, self.engine.options
+    def batch_tokens(self, decoding: Decoding) -> int:
+        return 600
+
+    def _search(
+        self, batches: list[Batch], prefix: Ids, decoding: Decoding, no_repeat: int
+    ) -> Iterator[list[list[Hypothesis]]]:
+        pieces, options = self._vocabulary.pieces, self.engine.options
         pending = [
             self._translator.translate_batch(
-                [[pieces[index] for index in source] for source in batch],
-                target_prefix=[[pieces[index] for index in prefix]] * len(batch) if prefix else None,
+                [[pieces[index] for index in source] for source in batch.ids],
+                target_prefix=[[pieces[index] for index in prefix]] * len(batch.ids) if prefix else None,
                 beam_size=options.beam,
-                length_penalty=options.length_penalty,
+                num_hypotheses=options.beam,
+                length_penalty=decoding.length_penalty,
                 no_repeat_ngram_size=no_repeat,
                 suppress_sequences=[[SPECIALS[index]] for index in (BOS, PAD, UNK)],
                 min_decoding_length=len(prefix) + 1,
-                max_decoding_length=self.engine.output_limit(len(batch[0])),
+                max_decoding_length=self.engine.output_limit(len(batch.ids[0])),
                 max_input_length=0,
                 return_end_token=True,
+                return_scores=True,
                 asynchronous=True,
             )
             for batch in batches
         ]
         for batch in pending:
-            yield [[ids[piece] for piece in line.result().hypotheses[0]] for line in batch]
+            yield [self._hypotheses(line.result(), decoding.length_penalty) for line in batch]
+
+    def _hypotheses(self, result: Any, length_penalty: float) -> list[Hypothesis]:
+        return [
+            Hypothesis(
+                [self._vocabulary.ids[piece] for piece in pieces], score * len(pieces) ** length_penalty
+            )
+            for pieces, score in zip(result.hypotheses, result.scores, strict=True)
+        ]
 
 
-class TorchSearch(Search):
+class TransformersSearch(Search):
     def __init__(self, engine: Engine) -> None:
         from systems.neural.hub import load_model
         from systems.neural.machine import device_of
@@ -78,30 +108,53 @@ class TorchSearch(Search):
         super().__init__(engine)
         self._device = device_of(engine.context)
         self._model = load_model(str(engine.context.model_dir)).to(self._device).eval()
-        if self._device.type == "cuda":
-            self.batch_tokens *= 4
 
-    def _search(self, batches: list[list[Ids]], prefix: Ids, no_repeat: int) -> Iterator[list[Ids]]:
+    def batch_tokens(self, decoding: Decoding) -> int:
+        tokens = 4_000 if self._device.type == "cuda" else 1_000
+        return 5 * tokens // self.engine.options.samples if decoding.search == "mbr" else tokens
+
+    def _search(
+        self, batches: list[Batch], prefix: Ids, decoding: Decoding, no_repeat: int
+    ) -> Iterator[list[list[Hypothesis]]]:
         import torch
 
+        from systems.neural.hub import quiet
         from systems.neural.machine import uses_bf16
 
-        options, pad = self.engine.options, self._model.config.pad_token_id
-        bf16 = self._device.type == "cuda" and uses_bf16(self._device, options.precision)
+        pad, settings = self._model.config.pad_token_id, self._settings(decoding)
+        bf16 = self._device.type == "cuda" and uses_bf16(self._device, self.engine.options.precision)
         for batch in batches:
-            longest = len(batch[0])
-            padded = torch.tensor([ids + [pad] * (longest - len(ids)) for ids in batch], device=self._device)
-            with torch.autocast(self._device.type, torch.bfloat16, enabled=bf16):
-                outputs = self._model.generate(
+            longest = len(batch.ids[0])
+            padded = torch.tensor(
+                [ids + [pad] * (longest - len(ids)) for ids in batch.ids], device=self._device
+            )
+            with (
+                torch.autocast(self._device.type, torch.bfloat16, enabled=bf16),
+                torch.random.fork_rng([]),
+                quiet(),
+            ):
+                torch.manual_seed(self.engine.context.seed)
+                found = self._model.generate(
                     input_ids=padded,
                     attention_mask=padded != pad,
-                    do_sample=False,
-                    num_beams=options.beam,
-                    **({"length_penalty": options.length_penalty} if options.beam > 1 else {}),
                     no_repeat_ngram_size=no_repeat,
                     forced_bos_token_id=prefix[0] if prefix else None,
                     forced_eos_token_id=None,
                     min_new_tokens=len(prefix) + 1,
                     max_length=1 + self.engine.output_limit(longest),
+                    **settings,
                 )
-            yield [[index for index in ids[1:] if index != pad] for ids in outputs.tolist()]
+            outputs = [[index for index in ids[1:] if index != pad] for ids in found.tolist()]
+            count = settings["num_return_sequences"]
+            yield [
+                [Hypothesis(ids, 0.0) for ids in outputs[n : n + count]]
+                for n in range(0, len(outputs), count)
+            ]
+
+    def _settings(self, decoding: Decoding) -> dict[str, Any]:
+        options = self.engine.options
+        if decoding.search == "mbr":
+            sampling = {"do_sample": True, "top_k": TOP_K, "temperature": decoding.temperature}
+            return {**sampling, "num_beams": 1, "num_return_sequences": options.samples}
+        ranking = {"length_penalty": decoding.length_penalty} if options.beam > 1 else {}
+        return {"do_sample": False, "num_beams": options.beam, "num_return_sequences": 1, **ranking}

@@ -1,0 +1,1 @@
+"""Turning a trained network into translations: beam search, sampling and the memory."""

@@ -1,0 +1,84 @@
+"""Searching with our own network in torch, which can sample, read the memory and average models."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from systems.neural.machine import device_of, keeping_freed_memory
+from systems.neural.tokens import Bitext, Tokens, like_lengths
+from systems.translation.decoding import memory, search
+from systems.translation.decoding.settings import Decoding, Hypothesis
+from systems.translation.engines.base import Engine
+from systems.translation.engines.export import load_network
+from systems.translation.engines.search import Batch, Search
+from systems.translation.network import Network
+
+_ROW_TOKENS = 12_000
+"""Hypotheses times source tokens in a batch, on a CPU."""
+_FIT_TOKENS = 600
+
+
+class NetworkSearch(Search):
+    def __init__(self, engine: Engine, members: Sequence[Engine]) -> None:
+        """The networks of `members` are averaged. The first one's states and memory serve for all."""
+        super().__init__(engine)
+        self._device = device_of(engine.context)
+        self._networks: list[Network] = [
+            load_network(member.options, member.context.model_dir).to(self._device) for member in members
+        ]
+        self._store = memory.Store(members[0].context.model_dir)
+
+    def batch_tokens(self, decoding: Decoding) -> int:
+        rows = self.engine.options.samples if decoding.search == "mbr" else self.engine.options.beam
+        return _ROW_TOKENS * (8 if self._device.type == "cuda" else 1) // max(rows, 5)
+
+    def _search(
+        self, batches: list[Batch], prefix: list[int], decoding: Decoding, no_repeat: int
+    ) -> Iterator[list[list[Hypothesis]]]:
+        options, first = self.engine.options, self._networks[0]
+        with torch.inference_mode(), keeping_freed_memory():
+            for batch in batches:
+                sources, limits = (
+                    self._tokens(batch.ids),
+                    [self.engine.output_limit(len(ids)) for ids in batch.ids],
+                )
+                recalled = (
+                    (self._store.entries(first, batch.lines), decoding.memory) if decoding.memory else None
+                )
+                count = options.samples if decoding.search == "mbr" else options.beam
+                state = search.Hypotheses(self._networks, sources, count, prefix, recalled)
+                if decoding.search == "mbr":
+                    yield search.sample(state, limits, count, decoding.temperature, self.engine.context.seed)
+                else:
+                    found = search.beam_search(state, limits, count, no_repeat)
+                    penalty = decoding.length_penalty
+                    yield [
+                        sorted(n_best, key=lambda h: -h.log_probability / len(h.ids) ** penalty)
+                        for n_best in found
+                    ]
+
+    def fit_memory(self, lines: Sequence[str], pairs: Bitext) -> list[float]:
+        first, batches = self._networks[0], []
+        with torch.no_grad(), keeping_freed_memory():
+            for rows in like_lengths(pairs.target.lengths.tolist(), _FIT_TOKENS):
+                batch = pairs.take(torch.tensor(rows).numpy())
+                states = [network.states(batch) for network in self._networks]
+                logits = [
+                    x @ network.shared.weight[network.outputs].T
+                    for x, network in zip(states, self._networks, strict=True)
+                ]
+                labels = first.output_index[torch.from_numpy(batch.target.ids).to(self._device)].clamp(
+                    max=len(first.outputs) - 1
+                )
+                entries = self._store.entries(first, [lines[row] for row in rows])
+                batches.append(
+                    memory.evidence(
+                        entries, batch.target, states[0], search.mean_probabilities(logits), labels
+                    )
+                )
+        return memory.fit_weights(batches)
+
+    @staticmethod
+    def _tokens(sentences: Sequence[Sequence[int]]) -> Tokens:
+        packed = Tokens.pack(sentences, max(map(max, sentences)))
+        return Tokens(packed.ids.astype("int64"), packed.offsets)
