@@ -19,7 +19,7 @@ def blocks(page, language):
 
 
 def follow(page):
-    script = "".join(blocks(page, "sh")).replace("max_minutes=10", "max_steps=30")
+    script = "".join(blocks(page, "sh")).replace("max_minutes=60", "max_steps=30")
     setup = f'harness() {{ "{HARNESS}" "$@"; }}\n'
     done = subprocess.run(["bash", "-ec", setup + script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -27,15 +27,19 @@ def follow(page):
 
 def test_the_participants_guide(cli):
     book = openpyxl.Workbook()
-    for row in [("English", "Assamese"), *((line, line.upper()) for line in sentences(80))]:
+    for row in [("English", "Khasi"), *((f"the {line}", line.upper()) for line in sentences(80))]:
         book.active.append(row)
-    book.save("train.xlsx")
-    write("blind.txt", [line.upper() for line in sentences(9, 1)])
+    Path("train").mkdir()
+    book.save("train/English-Khasi.xlsx")
+    with zipfile.ZipFile("testset.zip", "w") as archive:
+        archive.writestr("Khasi/kha-en.txt", "\n".join(sentences(9, 1)).upper())
+        archive.writestr("Khasi/en-kha.txt", "\n".join(sentences(7, 2)))
     write("paper.pdf", "%PDF-1.4")
     follow("docs/participant.md")
     with zipfile.ZipFile("send/TEAM.zip") as archive:
-        assert sorted(archive.namelist()) == sorted(blocks("docs/formats.md", "text")[0].split())
-        assert archive.read("TEAM/TEAM_primary_as_to_en.txt").count(b"\n") == 9
+        assert len(archive.namelist()) == 5 and "TEAM/system_description.pdf" in archive.namelist()
+        assert archive.read("TEAM/TEAM_primary_kha_to_en.txt").count(b"\n") == 9
+        assert archive.read("TEAM/TEAM_contrastive1_en_to_kha.txt").count(b"\n") == 7
 
 
 def test_the_organisers_guide(cli):

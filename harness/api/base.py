@@ -72,6 +72,24 @@ def task_name(task: PathLike) -> str:
     return str(read_toml(path).get("name")) if path.suffix == ".toml" or path.is_file() else str(task)
 
 
+def each_task(tasks: PathLike | Sequence[PathLike] | None) -> list[PathLike]:
+    """One task, several or none, as a list. A folder stands for its task files."""
+    return [task for given in several(tasks) for task in _files_of(given) or [given]]
+
+
+def are_several(tasks: PathLike | Sequence[PathLike] | None) -> bool:
+    """Whether tasks are given as a list or a folder, however many that is."""
+    return tasks is not None and (not isinstance(tasks, str | Path) or bool(_files_of(tasks)))
+
+
+def _files_of(given: object) -> list[Path]:
+    if not (isinstance(given, str | Path) and Path(given).is_dir()):
+        return []
+    from harness.core.task import task_files
+
+    return task_files(Path(given))
+
+
 def several(value: object) -> list[Any]:
     """One value, several or none, as a list."""
     if value is None:

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from harness.api.base import BaseWorkspace, PathLike, RunReference, reference_of, several, task_name
+from harness.api.base import (
+    BaseWorkspace,
+    PathLike,
+    RunReference,
+    each_task,
+    reference_of,
+    task_name,
+)
 from harness.core.errors import UsageError, suggest
 from harness.core.settings import Role
 from harness.workspace.lookup import find_seeds
@@ -107,7 +114,7 @@ def _selection(
 ) -> Selection:
     if role not in (None, *get_args(Role)):
         raise UsageError(f"There is no role '{role}'. {suggest(str(role), get_args(Role))}")
-    tasks = several(task)
+    tasks = each_task(task)
     files = {task_name(given): Path(given) for given in tasks if task_name(given) != str(given)}
     return Selection(
         list(map(task_name, tasks)), test, direction, role, team, system, metric, slice, with_dev, files

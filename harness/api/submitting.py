@@ -1,10 +1,18 @@
 """A workspace's methods for submission files: validating, packing, taking them in and scoring them again."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.api.base import BaseWorkspace, PathLike, RunReference, reference_of, several
+from harness.api.base import (
+    BaseWorkspace,
+    PathLike,
+    RunReference,
+    each_task,
+    reference_of,
+    several,
+)
 from harness.api.run import Run
 from harness.core.errors import HarnessError, UsageError
 from harness.core.settings import Device
@@ -15,7 +23,7 @@ from submissions.summary import summary_lines
 
 if TYPE_CHECKING:
     from harness.core.task import Task
-    from harness.evaluation.pack import Archive
+    from harness.evaluation.pack import Archive, Choice
 
 
 class SubmissionError(HarnessError):
@@ -40,7 +48,7 @@ class Submitting(BaseWorkspace):
         from harness.tasks.find import find_tasks
 
         with self._opened() as storage:
-            return validate(list(map(Path, several(files))), find_tasks(several(task), storage), test)
+            return validate(list(map(Path, several(files))), find_tasks(each_task(task), storage), test)
 
     def submit(
         self,
@@ -60,7 +68,7 @@ class Submitting(BaseWorkspace):
             # A shell lists `T (1).zip` before `T.zip`, but it arrived later.
             paths = sorted(map(Path, several(files)), key=lambda path: copy_number(path.name))
             inspections = examine(
-                paths, find_tasks(several(task), storage, remember=True), test, team, storage
+                paths, find_tasks(each_task(task), storage, remember=True), test, team, storage
             )
             problems = [problem for inspection in inspections for problem in inspection.problems]
             self._tell(problems)
@@ -77,15 +85,16 @@ class Submitting(BaseWorkspace):
         from harness.tasks.find import find_tasks
 
         with self._opened() as storage:
-            tasks = find_tasks(several(task), storage, decides=True)
+            tasks = find_tasks(each_task(task), storage, decides=True)
             return self._indexed([run for found in tasks for run in rescore(found, storage)])
 
     def pack(
         self,
         team: str,
-        primary: RunReference | Sequence[RunReference],
-        out: PathLike,
+        primary: RunReference | Sequence[RunReference] = (),
+        out: PathLike = ".",
         *,
+        best: bool = False,
         contrastive: RunReference | Sequence[RunReference] = (),
         task: PathLike | Sequence[PathLike] | None = None,
         test: str | None = None,
@@ -93,23 +102,31 @@ class Submitting(BaseWorkspace):
         force: bool = False,
         device: Device = "auto",
     ) -> "Archive":
-        """Write and validate `out/TEAM.zip`. A run first answers any test set that is new or has changed."""
+        """Write and validate `out/TEAM.zip`. A run first answers any test set that is new or has changed.
+
+        With `best`, each task's runs are chosen by their development scores, and a description is drafted.
+        """
         from harness.evaluation import pack
+        from harness.evaluation.description import write_description
         from harness.runner.trained import predict_task
         from harness.tasks.find import find_tasks
 
         pack.require_team_name(team)
+        if best and (primary or contrastive or not task):
+            raise UsageError("--best needs --task, and takes the place of --primary and --contrastive.")
         with self._opened() as storage:
-            tasks = find_tasks(several(task), storage, remember=True) if task else []
+            tasks = find_tasks(each_task(task), storage, remember=True) if task else []
             choices = [
                 pack.choose(run, role, found, test, storage)
                 for role, references in (("primary", primary), ("contrastive", contrastive))
                 for reference in several(references)
                 for run, found in self._runs_to_send(reference_of(reference), tasks)
             ]
-            if not choices:
-                raise UsageError("Name at least one primary run.")
-            if skipped := [t.name for t in tasks if not any(choice.target.task == t for choice in choices)]:
+            if best:
+                choices = self._best_choices(tasks, test)
+            elif not choices:
+                raise UsageError("Name at least one run with --primary, or pass --best.")
+            elif skipped := [t.name for t in tasks if not any(choice.target.task == t for choice in choices)]:
                 raise HarnessError(f"None of these runs is for {', '.join(skipped)}.")
             for choice in choices:
                 if not choice.is_answered and choice.run.has_model:
@@ -118,8 +135,35 @@ class Submitting(BaseWorkspace):
             archive = pack.pack(
                 team, choices, Path(description) if description else None, Path(out), force, storage
             )
+            if best:
+                archive = replace(archive, drafts=write_description(team, choices, Path(out)))
         self._tell(archive.warnings)
         return archive
+
+    def _best_choices(self, tasks: Sequence["Task"], test: str | None) -> list["Choice"]:
+        """A direction that cannot be sent is named, and the others go on."""
+        from harness.evaluation.best import best_runs
+        from harness.evaluation.pack import choose
+        from harness.tasks.handouts.sort import BLIND
+
+        choices, skipped = [], []
+        for task in tasks:
+            name = test or (BLIND if BLIND in task.test else None)
+            if not task.test or (test and test not in task.test):
+                skipped.append(f"{task.name} has no test set{f' {test}' if test else ''}.")
+            elif runs := best_runs(task, self._storage):
+                roles = ["primary", *["contrastive"] * (len(runs) - 1)]
+                choices += [
+                    choose(run, role, task, name, self._storage)
+                    for run, role in zip(runs, roles, strict=True)
+                ]
+            else:
+                skipped.append(f"{task.name} has no finished run with a development score.")
+        if not choices:
+            raise HarnessError(" ".join(["There is nothing to pack.", *skipped]))
+        for reason in skipped:
+            self._storage.progress.warn(f"Not in the archive: {reason}")
+        return choices
 
     def _runs_to_send(self, reference: str, tasks: Sequence["Task"]) -> list[tuple[StoredRun, "Task | None"]]:
         """With tasks given, a name stands for its run on each of them."""

@@ -4,7 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.api.base import BaseWorkspace, PathLike, RunReference, reference_of, several
+from harness.api.base import (
+    BaseWorkspace,
+    PathLike,
+    RunReference,
+    are_several,
+    each_task,
+    reference_of,
+    several,
+)
 from harness.api.run import Run
 from harness.core.errors import HarnessError, UsageError
 from harness.core.settings import Device, Executor
@@ -22,7 +30,7 @@ class Training(BaseWorkspace):
     def run(
         self,
         system: "SystemReference",
-        task: PathLike | None = None,
+        task: PathLike | Sequence[PathLike] | None = None,
         *,
         start_from: RunReference | None = None,
         seed: int | None = None,
@@ -30,23 +38,32 @@ class Training(BaseWorkspace):
         name: str | None = None,
         team: str | None = None,
         device: Device = "auto",
-    ) -> Run:
+    ) -> Run | list[Run]:
         """Train a system, write its submissions and score them. Without a task, on a synthetic demo.
 
         With `start_from`, it takes that run's model, and by default its task and seed. If only decoding
         options are given, nothing is trained.
+
+        A folder or a list of tasks gives a list of runs. They are trained in turn, and share `max_minutes`.
         """
         from harness.core.machine import torchrun_place
-        from harness.runner.plan import Request
+        from harness.runner.plan import Request, sharing_minutes
         from harness.runner.run import start_run
+        from harness.tasks.find import find_tasks
 
         with self._opened() as storage:
-            parent = self._find_parent(start_from, task) if start_from else None
-            if seed is None:
-                seed = parent.record.seed if parent and parent.record.seed is not None else 1
-            request = Request(options or {}, seed, name, team, device, parent)
-            run = start_run(self._plan(system, task, request), storage)
-            return Run(run, storage) if torchrun_place()[0] else self._indexed([run])[0]
+            tasks: list[PathLike | None] = [*each_task(task)] or [None]
+            if are_several(task):
+                tasks = [found.file or found.name for found in find_tasks(each_task(task), storage)]
+            plans, shared = [], sharing_minutes(options or {}, len(tasks))
+            for one in tasks:
+                parent = self._find_parent(start_from, one) if start_from else None
+                usual_seed = parent.record.seed if parent and parent.record.seed is not None else 1
+                request = Request(shared, usual_seed if seed is None else seed, name, team, device, parent)
+                plans.append(self._plan(system, one, request))
+            stored = [start_run(plan, storage) for plan in plans]
+            runs = [Run(run, storage) for run in stored] if torchrun_place()[0] else self._indexed(stored)
+        return runs if are_several(task) else runs[0]
 
     def resume(
         self,
@@ -118,7 +135,7 @@ class Training(BaseWorkspace):
             )
             plans = [
                 plan
-                for found in find_tasks(several(task), storage, remember=True)
+                for found in find_tasks(each_task(task), storage, remember=True)
                 for plan in plan_sweep(
                     plugins, load_data(found, storage), request, several(seeds), grid or {}, storage
                 )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.api.base import PathLike, RunReference, reference_of, several, task_name
+from harness.api.base import PathLike, RunReference, are_several, each_task, reference_of, several, task_name
 from harness.api.results import Results
 from harness.api.run import Run
 from harness.api.submitting import Submitting
@@ -14,7 +14,8 @@ from harness.core.files import safe_name
 from harness.workspace import tidy
 
 if TYPE_CHECKING:
-    from harness.tasks.check import TaskReport
+    from harness.tasks.check import TaskReport as TaskReport
+    from harness.tasks.handouts.corpora import Sorting as Sorting
 
 
 class Workspace(Training, Submitting, Results):
@@ -51,18 +52,36 @@ class Workspace(Training, Submitting, Results):
             find_task(path, storage, decides=True)
         return path
 
-    def check_task(self, task: PathLike) -> "TaskReport":
-        """What is in a task's data, and what looks wrong with it."""
+    def new_tasks(
+        self, files: PathLike | Sequence[PathLike], out: PathLike, *, take: Mapping[str, str] | None = None
+    ) -> "Sorting":
+        """Write a task file into `out` for each direction in the organisers' folders, archives or files.
+
+        `take` says what a file is where that cannot be told, as in `{"extra.xlsx": "train:as,en"}`.
+        """
+        return self._sort(files, Path(out), take, creates=True)
+
+    def add_to_tasks(
+        self, folder: PathLike, files: PathLike | Sequence[PathLike], *, take: Mapping[str, str] | None = None
+    ) -> "Sorting":
+        """Add test sets or references that arrived later to the task files in `folder`."""
+        return self._sort(files, Path(folder), take, creates=False)
+
+    def check_task(self, task: PathLike | Sequence[PathLike]) -> "TaskReport | dict[str, TaskReport]":
+        """What is in a task's data, and what looks wrong. A folder or a list gives a report for each name."""
         from harness.tasks.check import check_task
-        from harness.tasks.find import find_task
+        from harness.tasks.find import find_tasks
 
         with self._opened() as storage:
-            return check_task(find_task(task, storage, decides=True), storage)
+            reports = {
+                t.name: check_task(t, storage) for t in find_tasks(each_task(task), storage, decides=True)
+            }
+        return reports if are_several(task) else next(iter(reports.values()))
 
     def runs(self, task: PathLike | Sequence[PathLike] | None = None) -> list[Run]:
         """Every run, or those of some tasks, oldest first."""
         with self._opened() as storage:
-            names = set(map(task_name, several(task)))
+            names = set(map(task_name, each_task(task)))
             return self._wrap([run for run in storage.runs() if not names or run.record.task in names])
 
     def show(self, run: RunReference, task: PathLike | None = None) -> Run:
@@ -111,6 +130,26 @@ class Workspace(Training, Submitting, Results):
 
         with self._opened() as storage:
             return tidy.clean(storage, known_inputs(storage), dry_run)
+
+    def _sort(
+        self,
+        files: PathLike | Sequence[PathLike],
+        folder: Path,
+        take: Mapping[str, str] | None,
+        creates: bool,
+    ) -> "Sorting":
+        from harness.tasks.find import find_task
+        from harness.tasks.handouts.sort import Sorter
+
+        with self._opened() as storage:
+            sorter = Sorter(folder, creates, storage.progress)
+            sorting = sorter.sort(list(map(Path, several(files))), take or {}, self.path)
+            if not any(placement.tasks for placement in sorting.files):
+                problems = [f"{file.file}: {file.problem}" for file in sorting.files if file.problem]
+                raise HarnessError("\n".join(["No file could be placed in a task.", *problems]))
+            for path in sorting.tasks:
+                find_task(path, storage, decides=True)
+        return sorting
 
     def _change(self, run: RunReference, task: PathLike | None, **fields: object) -> Run:
         with self._opened() as storage:

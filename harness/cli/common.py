@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from harness.api.workspace import Workspace
 
 _TASK_HELP = "A task file, or the name of a task that the workspace has seen."
+_TASKS_HELP = f"{_TASK_HELP} Repeat it for several, or name a folder of task files."
 _earlier_root: list[Path] = []
 """`--workspace`, if it came before the command's name."""
 
@@ -31,8 +32,8 @@ Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, the start o
 TaskName = Annotated[str, typer.Option("--task", help=_TASK_HELP)]
 MaybeTask = Annotated[str | None, typer.Option("--task", help=_TASK_HELP)]
 RunsTask = Annotated[str | None, typer.Option("--task", help="Picks among runs of one name, by their task.")]
-Tasks = Annotated[list[str], typer.Option("--task", help=f"{_TASK_HELP} Repeat it for several directions.")]
-MaybeTasks = Annotated[list[str] | None, typer.Option("--task", help=f"{_TASK_HELP} Repeat it for several.")]
+Tasks = Annotated[list[str], typer.Option("--task", help=_TASKS_HELP)]
+MaybeTasks = Annotated[list[str] | None, typer.Option("--task", help=_TASKS_HELP)]
 TestName = Annotated[str | None, typer.Option("--test", help="The test set's name in the task file.")]
 Team = Annotated[str | None, typer.Option("--team", help="The team's name.")]
 Settings = Annotated[

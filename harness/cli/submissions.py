@@ -132,10 +132,14 @@ def rescore(task: Tasks, root: Root = None, as_json: AsJson = False) -> None:
 
 def pack(
     team: Annotated[str, typer.Option(help="The team's name, as registered.")],
-    primary: Annotated[
-        list[str], typer.Option(metavar="RUN", help="The primary run; one for each direction.")
-    ],
     out: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="Where TEAM.zip goes.")],
+    primary: Annotated[
+        list[str] | None, typer.Option(metavar="RUN", help="The primary run; one for each direction.")
+    ] = None,
+    best: Annotated[
+        bool,
+        typer.Option("--best", help="Choose each task's runs on development data, and draft a description."),
+    ] = False,
     contrastive: Annotated[list[str] | None, typer.Option(metavar="RUN", help="A contrastive run.")] = None,
     task: MaybeTasks = None,
     test: TestName = None,
@@ -156,8 +160,9 @@ def pack(
     with open_workspace(root) as workspace:
         archive = workspace.pack(
             team,
-            primary,
+            primary or (),
             out,
+            best=best,
             contrastive=contrastive or (),
             task=task,
             test=test,
@@ -166,9 +171,11 @@ def pack(
             device=device,
         )
     if as_json:
-        print_json({"archive": str(archive.path), "files": archive.files})
+        print_json({"archive": str(archive.path), "files": archive.files, "drafts": archive.drafts})
     else:
         say("\n  ".join([str(archive.path), *archive.files]))
+        for path in archive.drafts:
+            say(f"A draft of the description: {path}")
 
 
 def _list_stored(runs: Sequence["harness.Run"], as_json: bool) -> None:

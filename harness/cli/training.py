@@ -8,7 +8,7 @@ import typer
 from harness.cli.common import (
     AsJson,
     Device,
-    MaybeTask,
+    MaybeTasks,
     Root,
     Run,
     Settings,
@@ -38,7 +38,7 @@ Mended = Annotated[
 
 def run(
     system: SystemName,
-    task: MaybeTask = None,
+    task: MaybeTasks = None,
     start_from: Annotated[
         str | None,
         typer.Option(
@@ -59,7 +59,8 @@ def run(
 ) -> None:
     """Train a system, write its submissions, score them and rank them.
 
-    Without --task, it runs on a small synthetic demo.
+    Without --task, it runs on a small synthetic demo. Several tasks are trained in turn,
+    and share max_minutes.
 
     Example: harness run baseline --task as-en.toml --set max_minutes=10
     """
@@ -67,7 +68,7 @@ def run(
     with open_workspace(root) as workspace:
         done = workspace.run(
             system,
-            task,
+            task[0] if task and len(task) == 1 else task or None,
             start_from=start_from,
             seed=seed,
             options=options,
@@ -220,13 +221,14 @@ def augment(
         say("\n".join(f"{path}: {rows:,} rows" for path, rows in written.files.items()))
 
 
-def _conclude(run: "harness.Run", workspace: "harness.Workspace", as_json: bool) -> None:
+def _conclude(done: "harness.Run | list[harness.Run]", workspace: "harness.Workspace", as_json: bool) -> None:
     from harness.cli import views
     from harness.core.machine import torchrun_place
 
     if torchrun_place()[0] > 0:  # Only the first process has results.
         return
     if as_json:
-        print_json(run.as_json())
+        print_json([run.as_json() for run in done] if isinstance(done, list) else done.as_json())
     else:
-        views.outcome(run, workspace.leaderboard(run.task, with_dev=True))
+        for run in done if isinstance(done, list) else [done]:
+            views.outcome(run, workspace.leaderboard(run.task, with_dev=True))

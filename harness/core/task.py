@@ -180,6 +180,10 @@ class Task(_Table):
         return None
 
 
+def task_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*.toml") if not path.name.startswith("."))
+
+
 def load_task(path: Path) -> Task:
     """Read a task file, making its paths absolute. No corpus is opened."""
     if "file" in (values := read_toml(path)):

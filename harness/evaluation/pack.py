@@ -26,6 +26,8 @@ class Archive:
     path: Path
     files: list[str]
     warnings: list[Problem]
+    drafts: Sequence[Path] = ()
+    """With `best`: the drafts of the system description."""
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,9 @@ def store(
 
 
 def _targets(tasks: Sequence[Task], test: str | None, references: bool) -> list[Target]:
-    chosen = [(task, one_test_name(list(task.test), test, task.name)) for task in tasks]
+    """Of several tasks, some may not have their test set yet."""
+    ready = [task for task in tasks if (test in task.test if test else task.test)] or tasks
+    chosen = [(task, one_test_name(list(task.test), test, task.name)) for task in ready]
     return [Target(task, name, load_test(task, name, references)) for task, name in chosen]
 
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
@@ -67,6 +68,13 @@ class Plan:
         storage.secrets[run.id] = self.secrets
         run.save()
         return run
+
+
+def sharing_minutes(options: Mapping[str, object], runs: int) -> Mapping[str, object]:
+    """The options of each of several runs that one `max_minutes` must cover."""
+    with suppress(KeyError, ValueError):  # A value that is no number is refused with the other options.
+        return {**options, "max_minutes": float(str(options["max_minutes"])) / runs} if runs > 1 else options
+    return options
 
 
 def plan_run(plugin: Plugin, loaded: TaskData, request: Request, storage: Storage) -> Plan:

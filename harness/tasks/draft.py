@@ -67,16 +67,15 @@ def write_task(draft: Draft, path: Path) -> None:
         trial.unlink(missing_ok=True)
 
 
+def opening(name: str, source: str, target: str | None, related: str | None = None) -> str:
+    """A task file with no corpus yet."""
+    kind = "translation" if target else "classification"
+    head = {"name": name, "kind": kind, "source": source, "target": target, "related": related}
+    return f"# Paths are relative to this file.\n{_assignments(head)}\n{_ADVICE[kind]}"
+
+
 def _text(draft: Draft, home: Path) -> str:
-    kind = "translation" if draft.target else "classification"
-    head = {
-        "name": draft.name,
-        "kind": kind,
-        "source": draft.source,
-        "target": draft.target,
-        "related": draft.related,
-    }
-    blocks = ["# Paths are relative to this file.\n" + _assignments(head), _ADVICE[kind]]
+    blocks = [opening(draft.name, draft.source, draft.target, draft.related)]
     for part, corpora in draft.corpora.items():
         names: list[str] = []
         for corpus in corpora:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.core.errors import HarnessError, UsageError, suggest
 from harness.core.plugin.discovery import built_in_names
-from harness.core.task import Task, load_task
+from harness.core.task import Task, load_task, task_files
 from harness.tasks import demos
 from harness.workspace.run import StoredRun
 from harness.workspace.storage import Storage
@@ -18,8 +18,10 @@ def find_task(reference: str | Path, storage: Storage, remember: bool = False, d
     With `remember`, the task's name stands for this file from now on. If it `decides`, boards follow it too.
     """
     if not isinstance(reference, str | Path):
-        raise UsageError(f"A task is a path or a name, not {reference!r}. To run on several, use sweep.")
+        raise UsageError(f"A task is a path or a name, not {reference!r}.")
     path, name = Path(reference), str(reference)
+    if task_files(path) and not storage.known_tasks.copy(name):
+        raise UsageError(f"{path} is a folder of tasks, but this takes one. Name its file.")
     if not path.is_file() and path.suffix != ".toml":
         if file := storage.known_tasks.file(name):
             path = file

@@ -19,7 +19,7 @@ _FEW = 0.1
 
 def is_header(cells: Sequence[str], languages: Sequence[str]) -> bool:
     """Whether the cells hold nothing but the usual words of headings, and the names or codes of languages."""
-    return all(_is_short(cell) and _known_share(cell, languages) == 1 for cell in cells)
+    return all(is_short(cell) and _known_share(cell, languages) == 1 for cell in cells)
 
 
 def has_heading(cells: Sequence[str], languages: Sequence[str]) -> bool:
@@ -31,10 +31,10 @@ def has_heading(cells: Sequence[str], languages: Sequence[str]) -> bool:
 
 def may_be_header(cells: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
     """Whether a first row is short, and unlike the `columns` below it."""
-    if not all(map(_is_short, cells)):
+    if not all(map(is_short, cells)):
         return False
     rows = list(zip(*columns, strict=True))
-    if rows and sum(all(map(_is_short, row)) for row in rows) <= _FEW * len(rows):
+    if rows and sum(all(map(is_short, row)) for row in rows) <= _FEW * len(rows):
         return True
     return any(_stands_out(cell, column) for cell, column in zip(cells, columns, strict=True))
 
@@ -58,7 +58,7 @@ def _stands_out(cell: str, column: Sequence[str]) -> bool:
     )
 
 
-def _is_short(cell: str) -> bool:
+def is_short(cell: str) -> bool:
     """In a script without spaces, a word has about four characters."""
     return max(len(cell.split()), len(words(cell)) / 4) <= _HEADING_WORDS and not is_sentence(cell)
 

@@ -104,6 +104,26 @@ def first_row(path: Path) -> list[str]:
     return _widest(_head(opener, []) for opener in _ways(path, None).values())
 
 
+def first_rows(path: Path) -> dict[str, list[list[str]]]:
+    """The first rows with text of each sheet that has any. Another kind of table has one sheet."""
+    faults: list[FileError] = []
+    heads = {
+        label: [[cell.strip() for cell in cells] for _, cells in head]
+        for label, opener in _ways(path, None).items()
+        if (head := _head(opener, faults))
+    }
+    if faults and not heads:
+        raise faults[0]
+    if suffix_of(path) == ".xlsx" or not heads:
+        return heads
+
+    def regularity(head: list[list[str]]) -> float:
+        width, count = Counter(map(len, head)).most_common(1)[0]
+        return count / len(head) if width > 1 else 0.8
+
+    return {"": max(heads.values(), key=regularity)}
+
+
 def _header_row(path: Path, reading: _Reading, header: Header) -> int | None:
     """A header is the first row that fills the wanted columns. Rows above it are a title."""
     head = [

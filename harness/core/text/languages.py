@@ -2,13 +2,17 @@
 
 from functools import cache
 
-from langcodes import Language
+from langcodes import Language, tag_is_valid
 from langcodes.data_dicts import LIKELY_SUBTAGS
 from langcodes.tag_parser import LanguageTagError
 
 # What the Indic task's organisers use, and the Unicode CLDR lacks.
 _CODES = {"bodo": "brx"}
 _NAMES = {"mjw": "Karbi", "nag": "Nagamese", "trp": "Kokborok"}
+_NAMED = {"bodo": "bodo", "meitei": "mni", "meetei": "mni"} | {
+    name.lower(): code for code, name in _NAMES.items()
+}
+_OTHER_SCRIPTS = {"mni": ("Mtei",)}
 _IN_LATIN = ("lus", "mjw", "nag", "njz", "tgj")
 
 
@@ -32,6 +36,29 @@ def language_name(code: str) -> str:
     base = base_language(code)
     name = _NAMES.get(base) or Language.make(language=base).language_name()
     return code if name.startswith("Unknown language") else name
+
+
+def is_language_code(word: str) -> bool:
+    return 2 <= len(word) <= 3 and word.isascii() and word.isalpha() and tag_is_valid(word)
+
+
+def is_script_code(word: str) -> bool:
+    return len(word) == 4 and word.istitle() and tag_is_valid(f"und-{word}")
+
+
+def language_named(word: str) -> str | None:
+    """The code of the language that has this name in English."""
+    if word.lower() in _NAMED or len(word) < 4:
+        return _NAMED.get(word.lower())
+    try:
+        return Language.find(word, language="en").language
+    except LookupError:
+        return None
+
+
+def script_variants(code: str) -> list[str]:
+    """The code, and then those of the language in the other scripts that shared tasks have it in."""
+    return [code, *(f"{code}-{script}" for script in _OTHER_SCRIPTS.get(code, ()))]
 
 
 def usual_script(code: str) -> str | None:
