@@ -4,7 +4,8 @@ import ctypes
 import os
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -15,6 +16,9 @@ from harness.core.errors import HarnessError
 from harness.core.plugin.context import Context
 
 T = TypeVar("T")
+R = TypeVar("R")
+_MOST_WORKERS = 8
+"""Beyond that, threads wait for the interpreter."""
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
 _USUAL_MALLOC = {_M_MMAP_MAX: 65_536, _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 64 << 20}
 """What glibc's own tuning arrives at in a process that handles large arrays."""
@@ -86,6 +90,20 @@ def _share_float_settings() -> None:
         settings = ctypes.create_string_buffer(_FENV_BYTES)
         libraries.fegetenv(settings)
         libraries.GOMP_parallel(libraries.fesetenv, settings, torch.get_num_threads(), 0)
+
+
+def side_by_side(work: Callable[[T], R], items: Sequence[T], device: torch.device) -> Iterator[R]:
+    """`map`, with one item on each core. Small operations gain next to nothing from sharing the cores."""
+    threads = torch.get_num_threads()
+    if device.type != "cpu" or min(threads, len(items)) < 2:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(min(threads, _MOST_WORKERS), initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
 
 
 @contextmanager

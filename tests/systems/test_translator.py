@@ -68,9 +68,11 @@ def test_ctranslate2_equals_torch_when_greedy(cli):
     assert first == second and len(set(first)) > 20
 
 
-def test_a_barely_trained_model_does_not_loop(cli):
-    record = cli.json("run", "baseline", "--task", toy_task(extra=QUICK), *sets(**TINY, max_steps=3))
-    assert record["stats"]["loops_decoded_again"] > 0
+@pytest.mark.parametrize("search", ["beam", "mbr"])
+def test_a_barely_trained_model_does_not_loop(cli, search):
+    options = sets(**TINY, max_steps=3, search=search, memory="off", length_penalty=2)
+    record = cli.json("run", "baseline", "--task", toy_task(extra=QUICK), *options)
+    assert search == "mbr" or record["stats"]["loops_decoded_again"] > 0
     assert not any(map(is_looping, lines_of(record["tests"]["main"]["submission"])))
 
 

@@ -62,12 +62,14 @@ class Store:
         real = columns < sizes[:, None]
         places = torch.from_numpy(np.where(real, (np.cumsum(sizes) - sizes)[:, None] + columns, 0)).to(device)
         similarity = np.repeat([neighbour.similarity for neighbour in neighbours] or [0.0], lengths)
+        values = network.output_index[torch.from_numpy(batch.target.ids).to(device)][places]
+        writable = values < len(network.outputs)
         return Entries(
             functional.normalize(network.states_by_length(batch), dim=1)[places],
-            network.output_index[torch.from_numpy(batch.target.ids).to(device)][places],
+            values.where(writable, EOS),
             histories(batch.target).to(device)[places],
             torch.from_numpy(similarity).float().to(device)[places],
-            torch.from_numpy(real).to(device),
+            torch.from_numpy(real).to(device) & writable,
         )
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 
-from systems.neural.machine import device_of, keeping_freed_memory
+from systems.neural.machine import device_of, keeping_freed_memory, side_by_side, uses_bf16
 from systems.neural.tokens import Bitext, Tokens, like_lengths
 from systems.translation.decoding import memory, search
 from systems.translation.decoding.settings import Decoding, Hypothesis
@@ -35,48 +36,53 @@ class NetworkSearch(Search):
     def _search(
         self, batches: list[Batch], prefix: list[int], decoding: Decoding, no_repeat: int
     ) -> Iterator[list[list[Hypothesis]]]:
-        options, first = self.engine.options, self._networks[0]
-        with torch.inference_mode(), keeping_freed_memory():
-            for batch in batches:
-                sources, limits = (
-                    self._tokens(batch.ids),
-                    [self.engine.output_limit(len(ids)) for ids in batch.ids],
-                )
-                recalled = (
-                    (self._store.entries(first, batch.lines), decoding.memory) if decoding.memory else None
-                )
-                count = options.samples if decoding.search == "mbr" else options.beam
-                state = search.Hypotheses(self._networks, sources, count, prefix, recalled)
-                if decoding.search == "mbr":
-                    yield search.sample(state, limits, count, decoding.temperature, self.engine.context.seed)
-                else:
-                    found = search.beam_search(state, limits, count, no_repeat)
-                    penalty = decoding.length_penalty
-                    yield [
-                        sorted(n_best, key=lambda h: -h.log_probability / len(h.ids) ** penalty)
-                        for n_best in found
-                    ]
+        options = self.engine.options
+        count = options.samples if decoding.search == "mbr" else options.beam
+
+        @torch.inference_mode()
+        def searched(batch: Batch) -> list[list[Hypothesis]]:
+            limits = [self.engine.output_limit(len(ids)) for ids in batch.ids]
+            recalled = (self._entries(batch.lines), decoding.memory) if decoding.memory else None
+            state = search.Hypotheses(self._networks, self._tokens(batch.ids), count, prefix, recalled)
+            if decoding.search == "mbr":
+                return search.sample(state, limits, count, decoding.temperature, self.engine.context.seed)
+            return [
+                sorted(n_best, key=lambda h: -h.log_probability / len(h.ids) ** decoding.length_penalty)
+                for n_best in search.beam_search(state, limits, count, no_repeat)
+            ]
+
+        with keeping_freed_memory():
+            yield from side_by_side(searched, batches, self._device)
 
     def fit_memory(self, lines: Sequence[str], pairs: Bitext) -> list[float]:
-        first, batches = self._networks[0], []
-        with torch.no_grad(), keeping_freed_memory():
-            for rows in like_lengths(pairs.target.lengths.tolist(), _FIT_TOKENS):
-                batch = pairs.take(torch.tensor(rows).numpy())
-                states = [network.states(batch) for network in self._networks]
-                logits = [
-                    x @ network.shared.weight[network.outputs].T
-                    for x, network in zip(states, self._networks, strict=True)
-                ]
-                labels = first.output_index[torch.from_numpy(batch.target.ids).to(self._device)].clamp(
-                    max=len(first.outputs) - 1
-                )
-                entries = self._store.entries(first, [lines[row] for row in rows])
-                batches.append(
-                    memory.evidence(
-                        entries, batch.target, states[0], search.mean_probabilities(logits), labels
-                    )
-                )
-        return memory.fit_weights(batches)
+        first = self._networks[0]
+
+        @torch.no_grad()
+        def evidence(rows: list[int]) -> memory.Evidence:
+            batch = pairs.take(np.array(rows))
+            states = [network.states(batch) for network in self._networks]
+            logits = [
+                x @ network.shared.weight[network.outputs].T
+                for x, network in zip(states, self._networks, strict=True)
+            ]
+            labels = first.output_index[torch.from_numpy(batch.target.ids).to(self._device)]
+            return memory.evidence(
+                self._entries([lines[row] for row in rows]),
+                batch.target,
+                states[0],
+                search.mean_probabilities(logits),
+                labels.clamp(max=len(first.outputs) - 1),
+            )
+
+        groups = like_lengths(pairs.target.lengths.tolist(), _FIT_TOKENS)
+        with keeping_freed_memory():
+            return memory.fit_weights(list(side_by_side(evidence, groups, self._device)))
+
+    def _entries(self, lines: Sequence[str]) -> memory.Entries:
+        """Keys are compared by cosine, for which bf16 is exact enough."""
+        bf16 = uses_bf16(self._device, self.engine.options.precision)
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=bf16):
+            return self._store.entries(self._networks[0], lines)
 
     @staticmethod
     def _tokens(sentences: Sequence[Sequence[int]]) -> Tokens:
