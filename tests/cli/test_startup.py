@@ -76,7 +76,7 @@ def test_the_shell_completes_commands_and_options():
 @pytest.mark.parametrize(
     "arguments",
     [
-        "run copy --task a --task b",
+        "run copy --name a --name b",
         "run copy --set a=1 --set a=2",
         "leaderboard --team a --team b",
         "task new --source a --source b",
