@@ -1,30 +1,17 @@
 """The translator that all translation systems share."""
 
-import re
 import shutil
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from harness.core.data import DEV_TRAINED, Pairs, TrainingData
 from harness.core.errors import HarnessError
-from harness.core.files import blocks
 from harness.core.plugin.system import System
-from harness.core.text.loops import is_looping
-from harness.core.text.scripts import joined
-from systems.translation import recipes, tuning
-from systems.translation.decoding.mbr import consensus
-from systems.translation.decoding.settings import MEMORY_FOLDER, Decoding, Translation
+from systems.translation import recipes, translating, tuning
+from systems.translation.decoding.settings import MEMORY_FOLDER, Decoding
 from systems.translation.engines.base import Engine
 from systems.translation.options import DecodingOptions, TranslatorOptions
-
-_NO_REPEAT = (3, 1)
-"""A looping line is decoded again with no repeated trigram and, failing that, no repeated token."""
-_COUNTS = ("inputs_split", "loops_decoded_again", "outputs_cut")
-_BLOCK_LINES = 20_000
-"""Lines whose hypotheses are held at once."""
-_BOUNDARIES = (r"[.!?।॥꯫؟۔።။។᱾]\s+|[。！？]", r"[,;:،፣၊]\s+|[，、；：]", r"\s+")
 
 
 class Translator(System):
@@ -98,30 +85,16 @@ class Translator(System):
         self._settle_decoding(self.augment(data))
 
     def predict(self, inputs: list[str]) -> list[str]:
-        return list(map(self.context.style.apply, self.translate(self.prepared(inputs), self.decoding)))
+        outputs = translating.translate(self.engine, self.prepared(inputs), self.decoding)
+        return list(map(self.context.style.apply, outputs))
 
     def candidates(self, inputs: Sequence[str]) -> list[list[str]]:
         """For each input, its translation and then the others that the search found."""
-        lines = self.prepared(inputs)
-        rows = [row for row, size in enumerate(self.engine.lengths(lines)) if size <= self.options.max_tokens]
-        found = dict(zip(rows, self._search([lines[row] for row in rows], self.decoding), strict=True))
-        return [
-            [t.text for t in (_chosen(found[row], self.decoding), *found[row])]
-            if row in found
-            else self.translate([line], self.decoding)
-            for row, line in enumerate(lines)
-        ]
+        return translating.candidates(self.engine, self.prepared(inputs), self.decoding)
 
     def prepared(self, inputs: Sequence[str]) -> list[str]:
         """Sources as the model is to read them."""
         return list(inputs)
-
-    def translate(self, lines: Sequence[str], decoding: Decoding) -> list[str]:
-        """A line that is too long is translated in parts."""
-        parts = [self._parts(*pair) for pair in zip(lines, self.engine.lengths(lines), strict=True)]
-        self.context.count("inputs_split", sum(len(pieces) > 1 for pieces in parts))
-        translations = iter(self._translate([piece for pieces in parts for piece in pieces], decoding))
-        return [joined(next(translations) for _ in pieces) for pieces in parts]
 
     @cached_property
     def decoding(self) -> Decoding:
@@ -135,9 +108,9 @@ class Translator(System):
         elif DEV_TRAINED in context.stats:
             self.decoding = self._inherited_decoding()
         else:
-            self.decoding = tuning.tune(self.engine, dev, self.translate)
+            self.decoding = tuning.tune(self.engine, dev)
         self.decoding.save(context.model_dir)
-        for count in _COUNTS:  # They are of the outputs that are sent, not of the trials.
+        for count in translating.COUNTS:  # They are of the outputs that are sent, not of the trials.
             context.stats.pop(count, None)
             context.count(count, counts.get(count, 0))
         context.stats["decoding"] = self.decoding.described
@@ -180,47 +153,6 @@ class Translator(System):
             )
         return [*train, data.dev.pairs(*self.direction)] if self.options.train_on_dev else train
 
-    def _search(self, lines: list[str], decoding: Decoding) -> list[list[Translation]]:
-        found = self.engine.translate(lines, decoding) if lines else []
-        if not (found and decoding.search == "mbr" and decoding.with_beam):
-            return found
-        by_beam = self.engine.translate(lines, replace(decoding, search="beam"))
-        return [[*n_best[: self.options.beam], *drawn] for n_best, drawn in zip(by_beam, found, strict=True)]
-
-    def _translate(self, lines: list[str], decoding: Decoding) -> list[str]:
-        outputs = [
-            _chosen(found, decoding)
-            for block in blocks(lines, _BLOCK_LINES)
-            for found in self._search(block, decoding)
-        ]
-        by_beam = replace(decoding, search="beam")
-        for no_repeat in _NO_REPEAT:
-            stuck = [i for i, out in enumerate(outputs) if is_looping(out.text) and not is_looping(lines[i])]
-            self.context.count("loops_decoded_again", len(stuck))
-            again = (
-                self.engine.translate([lines[index] for index in stuck], by_beam, no_repeat) if stuck else []
-            )
-            for index, found in zip(stuck, again, strict=True):
-                outputs[index] = found[0]
-        self.context.count("outputs_cut", sum(output.cut for output in outputs))
-        return [output.text for output in outputs]
-
-    def _parts(self, line: str, length: int) -> list[str]:
-        """The line, halved until its parts fit: at a sentence's end, else a clause's, else a word's."""
-        if length <= self.options.max_tokens or len(line) < 2:
-            return [line] if line.strip() else []
-        size = len(line)
-        for boundary in _BOUNDARIES:
-            if cuts := [m.end() for m in re.finditer(boundary, line) if size / 8 < m.end() < size * 7 / 8]:
-                break
-        cut = min(cuts or [size // 2], key=lambda at: abs(at - size / 2))
-        halves = [line[:cut].strip(), line[cut:].strip()]
-        return [
-            part
-            for pair in zip(halves, self.engine.lengths(halves), strict=True)
-            for part in self._parts(*pair)
-        ]
-
     @cached_property
     def engine(self) -> Engine:
         if self.options.pretrained:
@@ -234,10 +166,3 @@ class Translator(System):
         from systems.translation.engines.scratch import ScratchEngine
 
         return ScratchEngine(self.options, self.context)
-
-
-def _chosen(found: Sequence[Translation], decoding: Decoding) -> Translation:
-    if decoding.search == "beam":
-        return found[0]
-    whole = [translation for translation in found if not translation.cut] or found
-    return whole[consensus([translation.text for translation in whole])]

@@ -1,6 +1,6 @@
 """Settling `search`, `memory` and `length_penalty` on development data, by the task's own metric."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from harness.core.data import Pairs
@@ -10,6 +10,7 @@ from harness.metrics.base import Settings
 from harness.metrics.registry import choose
 from systems.translation.decoding.settings import Decoding, Translation
 from systems.translation.engines.base import Engine
+from systems.translation.translating import translate
 
 SEARCH_PAIRS, MEMORY_PAIRS = 400, 1_000
 """At most this many development pairs are decoded for each trial, and read to fit the memory."""
@@ -49,7 +50,7 @@ def needs_tuning(engine: Engine) -> bool:
     )
 
 
-def tune(engine: Engine, dev: Pairs, translate: Callable[[Sequence[str], Decoding], list[str]]) -> Decoding:
+def tune(engine: Engine, dev: Pairs) -> Decoding:
     """The memory is tried with beam search, and then sampling with whichever of the two is better."""
     options, context, pairs = engine.options, engine.context, _sample(dev, SEARCH_PAIRS, engine)
     style, trials = Style.of(dev.targets), list[Trial]()
@@ -83,7 +84,7 @@ def tune(engine: Engine, dev: Pairs, translate: Callable[[Sequence[str], Decodin
 
     def by_sampling(decoding: Decoding) -> Trial:
         decoding = replace(decoding, search="mbr")
-        trials.append(judged(decoding, translate(pairs.sources, decoding)))
+        trials.append(judged(decoding, translate(engine, pairs.sources, decoding)))
         return trials[-1]
 
     if not pairs:

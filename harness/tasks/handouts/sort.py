@@ -37,8 +37,9 @@ class Sorter:
         files = gather(roots, self._folder, [unpacked_folder(self._folder), workspace])
         found = self._distinct(self._paired(list(self._identified(files, take))))
         pairs = [corpus for corpus in found if len(corpus.sides) == 2]
-        if self._creates:
-            self._draft([corpus for corpus in pairs if corpus.part == "train"] or found)
+        if self._creates:  # An organiser may have test sets alone.
+            tests = [corpus for corpus in found if corpus.part == "test"]
+            self._draft([corpus for corpus in pairs if corpus.part == "train"] or tests)
         # A test set with both sides comes before a lone side, and sources before their references.
         for corpus in sorted(found, key=lambda c: (_PARTS.index(c.part), -len(c.sides), c.is_reference)):
             with self._listing_problems(corpus.files):
