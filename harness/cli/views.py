@@ -116,7 +116,8 @@ def outcome(run: "Run", ranked: Sequence["Board"]) -> None:
 def _timing(run: "Run") -> str:
     decoding = sum(seconds for step, seconds in run.record.steps.items() if step.startswith("predict "))
     chosen = ", ".join(f"{key}={value}" for key, value in run.stats["decoding"].items())
-    training, tuning = run.stats["train_seconds"], run.stats["tuning_seconds"]
+    training = run.stats["train_seconds"] if run.stats["train_steps"] else 0
+    tuning = run.stats["tuning_seconds"]
     return (
         f"Training took {training:,.0f} s, tuning {tuning:,.0f} s and decoding {decoding:,.0f} s ({chosen})."
     )
