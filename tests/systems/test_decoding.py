@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sacrebleu
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -119,3 +120,12 @@ def test_the_memory_stays_off_where_it_gains_nothing(cli):
 def test_the_memory_system_answers_with_the_nearest_pairs_target(cli):
     assert chrf(cli.json("run", "memory", "--task", repetitive_task())) > 90
     assert cli.json("predict", "memory", "--input", write("in", ["zebra", ""])) == ["zebra", ""]
+
+
+def test_decoding_leaves_torch_its_threads(cli):
+    torch.set_num_threads(2)
+    try:
+        cli("run", "baseline", "--task", toy_task(extra=QUICK), *sets(**TINY, max_steps=3, samples=200))
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)

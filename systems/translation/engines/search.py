@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from harness.core.machine import usable_cores
@@ -61,7 +62,12 @@ class CTranslate2Search(Search):
         # Small models gain more from one batch a core than from sharing a batch.
         cores = int(os.environ.get("OMP_NUM_THREADS") or usable_cores())
         folder = str(engine.context.model_dir / CTRANSLATE2_FOLDER)
-        self._translator = ctranslate2.Translator(folder, inter_threads=min(cores, 16), intra_threads=1)
+        # Loading limits the calling thread to one OpenMP thread, which would bind torch afterwards too.
+        with ThreadPoolExecutor(1) as aside:
+            loading = aside.submit(
+                ctranslate2.Translator, folder, inter_threads=min(cores, 16), intra_threads=1
+            )
+        self._translator = loading.result()
 
     def batch_tokens(self, decoding: Decoding) -> int:
         return 600
