@@ -17,7 +17,7 @@ def run(*command):
 
 
 def test_the_wheel_and_a_plugin_package_work_beside_the_users_own_folders(cli, tmp_path):
-    ignored = shutil.ignore_patterns(".*", "*.egg-info", "build", "workspace", "__pycache__")
+    ignored = shutil.ignore_patterns(".*", "*.egg-info", "build", "runs", "__pycache__")
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)
     venv.create("env")
     pip, packages = (sys.executable, "-m", "pip"), (source, source / "tests/fixtures/plugin_package")
