@@ -30,7 +30,6 @@ Root = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, the start of one, or a run's name.")]
 TaskName = Annotated[str, typer.Option("--task", help=_TASK_HELP)]
-MaybeTask = Annotated[str | None, typer.Option("--task", help=_TASK_HELP)]
 RunsTask = Annotated[str | None, typer.Option("--task", help="Picks among runs of one name, by their task.")]
 Tasks = Annotated[list[str], typer.Option("--task", help=_TASKS_HELP)]
 MaybeTasks = Annotated[list[str] | None, typer.Option("--task", help=_TASKS_HELP)]

@@ -1,7 +1,8 @@
 """`harness task new`: the text of a task file, from the user's files."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,7 +32,7 @@ _ADVICE = {
 }
 _COMMENTS = {
     "train": "# Training data. Two languages are aligned pairs; one is monolingual text.",
-    "dev": "# Development data, for early stopping and for choosing between systems.",
+    "dev": "# Development data, for tuning and for choosing between systems.",
     "test": "# A test set. Without references, a submission is written but not scored.",
 }
 
@@ -58,11 +59,18 @@ def write_task(draft: Draft, path: Path) -> None:
     """The file appears only if all that it names can be read."""
     if path.exists():
         raise FileError(path, "it exists already. Choose another name with -o.")
-    trial = path.with_name(f".{os.urandom(6).hex()}.toml")
-    try:
-        write_text(trial, _text(draft, path.resolve().parent))
+    with trial_file(path, _text(draft, path.resolve().parent)) as trial:
         load_data(load_task(trial))
         trial.replace(path)
+
+
+@contextmanager
+def trial_file(path: Path, text: str) -> Iterator[Path]:
+    """A hidden task file beside `path`, where its relative paths mean the same."""
+    trial = path.with_name(f".{os.urandom(6).hex()}.toml")
+    try:
+        write_text(trial, text)
+        yield trial
     finally:
         trial.unlink(missing_ok=True)
 

@@ -11,7 +11,7 @@ from harness.core.errors import FileError
 from harness.core.files import write_text
 from harness.core.readers.lines import read_lines
 from harness.core.task import load_task
-from harness.tasks.draft import opening
+from harness.tasks.draft import opening, trial_file
 from harness.tasks.handouts.corpora import Found, UnclearError
 from harness.tasks.handouts.files import in_any_edition
 from harness.tasks.load import load_test
@@ -94,12 +94,8 @@ class TaskFile:
         return True
 
     def _loaded(self, test: str, references: bool) -> list[str]:
-        trial = self.path.with_name(f".{os.urandom(6).hex()}.toml")
-        try:
-            write_text(trial, self._document.as_string())
+        with trial_file(self.path, self._document.as_string()) as trial:
             return list(load_test(load_task(trial), test, references).sources)
-        finally:
-            trial.unlink(missing_ok=True)
 
     def _values(self, found: Found, codes: Mapping[str, str]) -> dict[str, Any]:
         sides = sorted(found.sides, key=lambda side: codes[side.language] != self.source)
