@@ -104,8 +104,12 @@ def environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(most_compared=_MOST_COMPARED)
     templates.globals.update(
-        plots=plots, alpha=ALPHA, beats=beats, breakdowns=_breakdowns, correlations=_correlations
+        plots=plots,
+        alpha=ALPHA,
+        beats=beats,
+        breakdowns=_breakdowns,
+        correlations=_correlations,
+        most_compared=_MOST_COMPARED,
     )
     return templates

@@ -56,19 +56,17 @@ class TaskReport:
 
 
 def check_task(task: Task, storage: Storage) -> TaskReport:
-    rules, tallies = Rules.of(task), [Counter[str]() for _ in task.train]
-    train = [read_corpus(task, spec, counts) for spec, counts in zip(task.train, tallies, strict=True)]
-    loaded = load_data(task, storage, read=train)
+    rules, tallies = Rules.of(task), {place: Counter[str]() for place, _ in task.corpora()}
+    corpora = {place: read_corpus(task, spec, tallies[place]) for place, spec in task.corpora()}
+    loaded = load_data(task, storage, read=list(corpora.values())[: len(task.train)])
     for test in loaded.tests.values():
         rules.check(test)
     columns: list[Column] = []
     findings: list[Finding] = []
-    for number, (place, spec) in enumerate(task.corpora()):
-        counts = tallies[number] if number < len(train) else Counter()
-        streams = train[number] if number < len(train) else read_corpus(task, spec, counts)
+    for place, streams in corpora.items():
         sides = {key: lines[0] for key, lines in streams.items() if key != IDS}
         columns += _columns(place, sides)
-        findings += _gap_findings(place, streams, counts)
+        findings += _gap_findings(place, streams, tallies[place])
         findings += _text_findings(place, sides)
     shared = overlaps(loaded.data, loaded.tests)
     for name, seen in shared.items():

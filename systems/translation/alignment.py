@@ -38,7 +38,7 @@ class Subwords:
         return Bitext(source, target)
 
     def words(self, left: Sequence[str], right: Sequence[str]) -> tuple[Tokens, Tokens]:
-        """The words of one pair, each as a row of its subwords."""
+        """Each word as a row of its subwords."""
         source, target = (
             Tokens.pack((ids[:-1] for ids in vocabulary.encode(map(str.lower, words))), 1 << 16)
             for vocabulary, words in zip(self._vocabularies, (left, right), strict=True)

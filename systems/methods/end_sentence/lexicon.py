@@ -12,6 +12,7 @@ from harness.core.data import Pairs
 from systems.translation.alignment import Aligner, Subwords
 
 _WORD = regex.compile(r"(\p{Han}|[[\p{L}\p{M}\p{N}\u200c\u200d]--\p{Han}]+)", regex.VERSION1)
+"""Unlike the noise methods' words, these include numbers, which translate each other."""
 _LEAST_AGREEMENT = 0.3
 """The geometric mean of the two directions' probabilities that two words are linked."""
 _SENTENCE_WORDS, _PHRASE_WORDS, _PHRASE_GAP = 200, 8, 3
@@ -74,15 +75,23 @@ def _links(pairs: Pairs) -> Iterator[list[tuple[int, int]]]:
     """For each pair, the words that are each other's likeliest link."""
     subwords = Subwords(pairs.sources, pairs.targets)
     aligner = Aligner(subwords.encode(pairs.sources, pairs.targets), subwords.sizes)
-    for left, right in pairs:
-        a, b = parts(left)[1::2], parts(right)[1::2]
+    (lefts, left_rows), (rights, right_rows) = _numbered_words(pairs.sources), _numbered_words(pairs.targets)
+    left, right = subwords.words(lefts, rights)
+    for a, b in zip(left_rows, right_rows, strict=True):
         if not (0 < len(a) <= _SENTENCE_WORDS and 0 < len(b) <= _SENTENCE_WORDS):
             yield []
             continue
-        agreement = aligner.agreement(*subwords.words(a, b))
+        agreement = aligner.agreement(left.take(np.array(a)), right.take(np.array(b)))
         rows, columns = np.arange(len(a)), agreement.argmax(1)
         is_linked = (agreement.argmax(0)[columns] == rows) & (agreement[rows, columns] >= _LEAST_AGREEMENT)
         yield list(zip(rows[is_linked].tolist(), columns[is_linked].tolist(), strict=True))
+
+
+def _numbered_words(lines: Sequence[str]) -> tuple[list[str], list[list[int]]]:
+    """The distinct words, and each line as their numbers."""
+    numbers: dict[str, int] = {}
+    rows = [[numbers.setdefault(word, len(numbers)) for word in parts(line)[1::2]] for line in lines]
+    return list(numbers), rows
 
 
 def _features(side: str, sentence: Sequence[str], span: slice) -> list[str]:

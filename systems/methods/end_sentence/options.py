@@ -49,7 +49,7 @@ class EndSentenceOptions(VectorOptions, WeightOptions):
     writer: Literal["edit", "vec2seq"] = "edit"
     """An end is an edit of its middle sentence, or is decoded from its vector as in the paper."""
     ends: int = Field(20, ge=1, le=100)
-    """Edits of each pair. An epoch takes two of them."""
+    """Edits of each pair. An epoch takes two of them, times `weight`."""
     formula: Literal["renormalised", "plain"] = "renormalised"
     """The paper's equation 1, or 2m - s as it is."""
     filter: Literal["adequacy", "form", "none"] = "form"

@@ -9,9 +9,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from harness.core.data import Pairs, TrainingData
+from harness.core.data import Corpora, Pairs, TrainingData
 from harness.core.errors import HarnessError
-from harness.core.files import digest_lines
 from harness.core.plugin.method import Method
 from harness.core.text.scripts import even_sample
 from harness.core.text.spelling import canonical
@@ -85,8 +84,11 @@ class EndSentence(Method):
         asked = options.model_fields_set
         if options.writer == "vec2seq" or ("writer" not in asked and asked & _OF_VECTORS):
             return {"writer": "vec2seq", "filter": "adequacy", "tag_synthetic": True}
-        is_ours = isinstance(system, TranslatorOptions) and not (system.pretrained or system.preset)
-        return _LESS_NOISE if is_ours else {}
+        is_ours = isinstance(system, TranslatorOptions) and not (
+            system.pretrained or system.preset or system.engine == "fairseq"
+        )
+        are_all_edited = len(data.train.real().pairs(*self.context.direction)) <= _EDITED_PAIRS
+        return _LESS_NOISE if is_ours and are_all_edited else {}
 
     def _edited(self, real: Pairs) -> list[Pair]:
         from systems.methods.end_sentence.edits import edited_ends
@@ -94,10 +96,8 @@ class EndSentence(Method):
         self.context.progress.update("Linking words, and editing the pairs")
         settings = self.options.model_dump(include={"formula", "ends", "generation_seed"})
         sources, targets = (even_sample(lines, _EDITED_PAIRS) for lines in (real.sources, real.targets))
-        inputs, middles = (
-            [digest_lines(sources), digest_lines(targets), settings],
-            replace(real, sources=sources, targets=targets),
-        )
+        middles = replace(real, sources=sources, targets=targets)
+        inputs = [Corpora([middles]).digest(), settings]
         ends = self.context.cached("edited ends", inputs, lambda: edited_ends(middles, self.options))
         return [(left, right) for left, right in ends]
 
