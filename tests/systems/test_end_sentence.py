@@ -1,6 +1,7 @@
 import signal
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from harness.core.data import Pairs
+from harness.core.data import Corpora, Pairs, TrainingData
 from harness.core.progress import Progress
 from systems.methods.end_sentence import analogy, filtering
 from systems.methods.end_sentence.flow import fit_flow
@@ -185,12 +186,23 @@ def test_edited_ends_are_new_true_translations_in_any_script_and_either_directio
     assert augmented("en", "xx") == forward
 
 
+def defaults_for(pairs, system, **options):
+    method = EndSentence()
+    method.context = SimpleNamespace(direction=("xx", "en"))
+    method.system_options, method.options = TranslatorOptions(**system), EndSentenceOptions(**options)
+    return method.defaults(TrainingData(Corpora([Pairs("xx", "en", ["a"] * pairs, ["b"] * pairs)])))
+
+
+def test_the_translator_gets_less_noise_only_where_edits_replace_it():
+    assert defaults_for(4_000, {})["dropout"] == 0.1
+    assert defaults_for(4_000, {"engine": "fairseq"}) == defaults_for(300_000, {}) == {}
+
+
 def test_the_papers_preset_and_its_options_choose_its_writer():
-    def chosen(**options):
-        method = EndSentence()
-        method.system_options = TranslatorOptions(preset=options.pop("preset", None))
-        method.options = EndSentenceOptions(**options)
-        settled = method.options.model_copy(update=method.defaults(None))
+    def chosen(preset=None, **options):
+        settled = EndSentenceOptions(**options).model_copy(
+            update=defaults_for(9, {"preset": preset}, **options)
+        )
         return settled.writer, settled.filter
 
     assert chosen() == ("edit", "form")
