@@ -63,7 +63,8 @@ def score_files(
     if not (files and (references or source)):
         raise UsageError("Give at least one file, and one file of references.")
     with naming_path(files[0]):
-        texts = read_aligned([Path(path) for path in (*references, *files, *filter(None, [source]))])
+        paths = [Path(path) for path in (*references, *files, *filter(None, [source]))]
+        texts = list(map(list, read_aligned(paths)))
     first, last = len(references), len(references) + len(files)
     settings = _settings(lang, tokenize, normalize)
     return _score(texts[first:last], texts[:first], texts[last:], _metrics(metrics, options), settings)

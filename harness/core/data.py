@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from harness.core.files import digest, digest_lines
+from harness.core.spool import picked
 from harness.core.testset import LABEL
 
 TEST_SOURCES = "test_sources_seen"
@@ -101,7 +102,7 @@ def with_columns(corpus: Corpus, columns: Sequence[Sequence[str]]) -> Corpus:
 
 def take(corpus: Corpus, rows: Sequence[int]) -> Corpus:
     """The corpus with only these rows."""
-    return with_columns(corpus, [[lines[row] for row in rows] for lines in corpus.columns().values()])
+    return with_columns(corpus, [picked(lines, rows) for lines in corpus.columns().values()])
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ def digest_lines(lines: Iterable[str]) -> str:
     """A short hash of any amount of text, in constant memory."""
     state = hashlib.sha256()
     for block in blocks(lines, 10_000):
-        state.update("".join(f"{line}\n" for line in block).encode())
+        state.update("\n".join([*block, ""]).encode())
     return state.hexdigest()[:16]
 
 

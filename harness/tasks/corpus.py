@@ -1,17 +1,22 @@
 """Reading the corpora that a task file describes."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from harness.core.data import Corpus, Labelled, Pairs, Text
 from harness.core.errors import FileError
 from harness.core.readers import rows, tables
 from harness.core.readers.lines import one_line, read_aligned
+from harness.core.spool import picked
 from harness.core.task import CorpusSpec
 from harness.core.testset import LABEL
 
-Columns = dict[str, list[list[str]]]
+Columns = dict[str, list[Sequence[str]]]
 """For each key of a corpus, its files or columns: several where there are several references."""
 IDS = "id_column"
 """The key of the rows' ids, which are read for test sets only."""
@@ -39,7 +44,7 @@ def read_columns(
         header = tables.Header(spec.header, list(spec.parts), ask=scored or LABEL in parts)
         table = tables.read_table(file, names, spec.sheet, header)
         counts["line_breaks_in_cells"] += table.line_breaks
-        streams = table.columns
+        streams: Sequence[Sequence[str]] = table.columns
     else:
         streams = read_aligned([_plain(Path(str(name))) for name in names])
     columns: Columns = {key: [] for key in parts}
@@ -54,7 +59,7 @@ def read_columns(
     return columns
 
 
-def _unpacked(file: Path, name: str | int, cells: list[str], references: bool) -> list[list[str]]:
+def _unpacked(file: Path, name: str | int, cells: Sequence[str], references: bool) -> list[Sequence[str]]:
     """A column, or one for each reference if its cells are lists of references."""
     if (values := rows.nested_values(cells)) is None:
         return [cells]
@@ -81,16 +86,18 @@ def complete_rows(spec: CorpusSpec, columns: Columns, counts: Counter[str]) -> l
     """Corpora to learn from: rows that lack a side are dropped, and each reference makes its own pairs."""
     first, *others = sorted((key for key in columns if key != IDS), key=lambda key: key == LABEL)
     if not others:
-        lines = [line for line in columns[first][0] if line]
-        counts["empty_rows"] += len(columns[first][0]) - len(lines)
-        return [Text(first, lines)]
+        lines = columns[first][0]
+        kept = np.flatnonzero(_filled(lines)).tolist()
+        counts["empty_rows"] += len(lines) - len(kept)
+        return [Text(first, picked(lines, kept))]
     corpora: list[Corpus] = []
     for left, right in product(columns[first], columns[others[0]]):
-        filled = Counter(bool(a) + bool(b) for a, b in zip(left, right, strict=True))
-        counts.update(empty_rows=filled[0], half_empty_rows=filled[1])
-        if filled[2] < len(left):
-            kept = [index for index, pair in enumerate(zip(left, right, strict=True)) if all(pair)]
-            left, right = [left[index] for index in kept], [right[index] for index in kept]
+        sides = _filled(left) + _filled(right)
+        empty, half_empty, _ = np.bincount(sides, minlength=3).tolist()
+        counts.update(empty_rows=empty, half_empty_rows=half_empty)
+        if empty or half_empty:
+            kept = np.flatnonzero(sides == 2).tolist()
+            left, right = picked(left, kept), picked(right, kept)
         if left:
             corpora.append(
                 Labelled(first, left, right) if LABEL in others else Pairs(first, others[0], left, right)
@@ -98,3 +105,7 @@ def complete_rows(spec: CorpusSpec, columns: Columns, counts: Counter[str]) -> l
     if not corpora:
         raise FileError(where(spec), "no row has text on both sides.")
     return corpora
+
+
+def _filled(lines: Sequence[str]) -> NDArray[np.uint8]:
+    return np.fromiter(map(bool, lines), np.uint8, len(lines))

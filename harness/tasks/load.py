@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import zip_longest
 from pathlib import Path
+from typing import Literal
 
 from harness.core.data import (
     TEST_SOURCES,
@@ -128,7 +129,7 @@ def read_corpus(task: Task, spec: CorpusSpec, counts: Counter[str], scored: bool
             spec = spec.model_copy(update={key: key for key in keys})
         return read_columns(spec, counts, task.target, scored)
     sources = [one_line(line) for line in test.scored(test.sources)]
-    references = [[one_line(line) for line in lines] for lines in test.references]
+    references: list[Sequence[str]] = [[one_line(line) for line in lines] for lines in test.references]
     return {task.source: [sources], **({task.answer: references} if references else {})}
 
 
@@ -179,13 +180,15 @@ def _standardise_labels(task: Task, train: Sequence[Columns], dev: Sequence[Colu
         labels.require_some_seen(file, column, labels.label_set(task.labels, taught))
     known = labels.label_set(task.labels, [*taught, *judged])
     standard = cache(LabelSet(known).standard)
-    for _, column in (*taught, *judged):
-        column[:] = map(standard, column)
+    for columns in (*train, *dev):
+        if LABEL in columns:
+            columns[LABEL][0] = list(map(standard, columns[LABEL][0]))
     return known
 
 
-def _plain_test(task: Task, sources: list[str], references: list[list[str]]) -> TestSet:
-    return TestSet("text" if task.target else "labels", task.source, task.target, sources, references)
+def _plain_test(task: Task, sources: Sequence[str], references: Sequence[Sequence[str]]) -> TestSet:
+    kind: Literal["text", "labels"] = "text" if task.target else "labels"
+    return TestSet(kind, task.source, task.target, list(sources), list(map(list, references)))
 
 
 def _dev_test(task: Task, corpora: list[Columns]) -> TestSet:

@@ -1,11 +1,12 @@
 """The `novel` slice: the test segments that have no near copy among the training sources."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from harness.core.data import Corpora
 from harness.core.errors import HarnessError
 from harness.core.files import digest_lines
+from harness.core.spool import together
 from harness.core.task import Task
 from harness.core.testset import TestSet
 from harness.core.text.retrieval import SHORTLIST, Index
@@ -21,11 +22,12 @@ def keep_novel(task: str, train: Corpora, tests: Mapping[str, TestSet], storage:
     """Find and store the slice of each test set that has references, unless that is done for this data."""
     supervised = [columns for part in train.parts if len(columns := part.columns()) > 1]
     for language in {test.source for test in tests.values() if test.references}:
-        lines = [line for columns in supervised for line in columns.get(language, ())]
+        lines = together([columns[language] for columns in supervised if language in columns])
         data, store = digest_lines(lines), storage.test_sets
         wanted = [t for t in tests.values() if t.references and t.source == language]
         if missing := [test for test in wanted if store.novel(task, test.hash, data) is None]:
-            index = Index.of(lines)
+            queries = [p for test in missing for source in test.sources for p in formats.pieces(test, source)]
+            index = Index.of(lines, queries)
             for test in missing:
                 store.keep_novel(task, test.hash, data, _novel_segments(test, index, lines))
 
@@ -38,7 +40,7 @@ def keep_novel_of_task(task: Task, storage: Storage) -> None:
             keep_novel(task.name, loaded.data.train, loaded.tests, storage)
 
 
-def _novel_segments(test: TestSet, index: Index, lines: list[str]) -> list[int]:
+def _novel_segments(test: TestSet, index: Index, lines: Sequence[str]) -> list[int]:
     """Positions among the scored segments. A document is novel if most of its pieces are."""
     novel = []
     for position, source in enumerate(test.scored(test.sources)):

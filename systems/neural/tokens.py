@@ -1,8 +1,9 @@
 """Sentences as one flat array of token ids, and their grouping into batches."""
 
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from harness.core.files import blocks
 
 Ints = NDArray[np.integer[Any]]
 Weights = NDArray[np.float64]
+as_ids = partial(array, "I")
+"""A sentence in a form that is packed far faster than a list."""
 
 
 def positions(lengths: Ints) -> Ints:
@@ -54,7 +57,7 @@ class Tokens:
         kind = np.min_scalar_type(vocabulary_size)
         ids, lengths = bytearray(), [np.zeros(1, np.int64)]
         for block in blocks(sentences, 10_000):
-            ids += np.fromiter(chain.from_iterable(block), kind).tobytes()
+            ids += np.frombuffer(b"".join(map(as_ids, block)), np.uintc).astype(kind).tobytes()
             lengths.append(np.fromiter(map(len, block), np.int64))
         return cls(np.frombuffer(ids, kind), np.concatenate(lengths).cumsum())
 

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from harness.core.data import Corpora, Pairs
 from harness.core.plugin.context import Context
+from harness.core.spool import picked
 from harness.core.text.spelling import canonical
-from systems.neural.tokens import Bitext, Tokens
+from systems.neural.tokens import Bitext, Tokens, as_ids
 from systems.translation.options import TranslatorOptions
 from systems.translation.vocabulary import Vocabulary, tag
 
@@ -40,6 +42,9 @@ class Codec:
         return [self.vocabulary.ids[tag(language)]] if tag(language) in self.vocabulary.ids else []
 
     def encode(self, lines: Iterable[str], language: str) -> Iterator[list[int]]:
+        return (ids.tolist() for ids in self._ids(lines, language))
+
+    def _ids(self, lines: Iterable[str], language: str) -> Iterator["array[int]"]:
         moses = self._moses
         return self.vocabulary.encode((_cleaned(line, language, moses) for line in lines) if moses else lines)
 
@@ -48,15 +53,15 @@ class Codec:
         return self._moses.undo(text, language) if self._moses else text
 
     def sources(self, corpora: Sequence[Pairs]) -> Tokens:
-        sentences = (ids for pairs in corpora for ids in self.encode(pairs.sources, pairs.source))
+        sentences = (ids for pairs in corpora for ids in self._ids(pairs.sources, pairs.source))
         return Tokens.pack(sentences, len(self.vocabulary))
 
     def bitext(self, corpora: Sequence[Pairs]) -> Bitext:
         targets = (
             prefix + ids
             for pairs in corpora
-            for prefix in [self.prefix(pairs.target)]
-            for ids in self.encode(pairs.targets, pairs.target)
+            for prefix in [as_ids(self.prefix(pairs.target))]
+            for ids in self._ids(pairs.targets, pairs.target)
         )
         return Bitext(self.sources(corpora), Tokens.pack(targets, len(self.vocabulary)))
 
@@ -106,8 +111,9 @@ def _even_sample(train: Sequence[Pairs]) -> list[tuple[str, str]]:
     ]
 
 
-def _resampled(lines: Sequence[str], times: float) -> list[str]:
-    return [lines[min(int(n / times), len(lines) - 1)] for n in range(math.ceil(len(lines) * times))]
+def _resampled(lines: Sequence[str], times: float) -> Sequence[str]:
+    rows = [min(int(n / times), len(lines) - 1) for n in range(math.ceil(len(lines) * times))]
+    return picked(lines, rows)
 
 
 def _fair_sample(train: Sequence[Pairs]) -> list[tuple[str, str]]:
@@ -133,7 +139,7 @@ def _learn(
         from systems.translation import moses
 
         preprocessing = moses.Moses.learn(folder, sample, {pairs.target for pairs in train})
-    lines = [_cleaned(line, language, preprocessing) for language, line in sample]
+    lines = (_cleaned(line, language, preprocessing) for language, line in sample)
     targets = sorted({pairs.target for pairs in train})
     tags = [tag(language) for language in targets] if len(targets) > 1 else []
     Vocabulary.learn(lines, options.subwords, options.vocab_size, tags).save(folder)

@@ -5,16 +5,19 @@ Training, decoding and transformers' `AutoTokenizer` all read that one file, so 
 
 import contextlib
 import io
+from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from harness.core.files import blocks, write_json
 from harness.core.text.spelling import KHANDA_TA, OLD_KHANDA_TA, canonical
-from systems.neural.tokens import Ints
+from systems.neural.tokens import Ints, as_ids
 
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
 BOS, PAD, EOS, UNK = range(4)
@@ -29,15 +32,14 @@ def tag(language: str) -> str:
 class Vocabulary:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        tokenizer.encode_special_tokens = True  # A "</s>" in a user's text is text.
         self.ids: dict[str, int] = tokenizer.get_vocab()
         self.pieces = sorted(self.ids, key=self.ids.__getitem__)
 
     @classmethod
-    def learn(cls, lines: Sequence[str], method: str, size: int, tags: Sequence[str]) -> "Vocabulary":
+    def learn(cls, lines: Iterable[str], method: str, size: int, tags: Sequence[str]) -> "Vocabulary":
         """`size` is a ceiling, though every character of `lines` gets a place."""
         tokenizer = (
-            _subword_nmt(lines, size) if method == "moses-bpe" else _sentencepiece(lines, method, size)
+            _subword_nmt(list(lines), size) if method == "moses-bpe" else _sentencepiece(lines, method, size)
         )
         tokenizer.add_special_tokens([*SPECIALS, *tags])
         tokenizer.post_processor = processors.TemplateProcessing(
@@ -59,17 +61,33 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.pieces)
 
-    def encode(self, lines: Iterable[str]) -> Iterator[list[int]]:
+    def encode(self, lines: Iterable[str]) -> Iterator["array[int]"]:
         """Each line's ids, ending with EOS. No piece spans a space, so each distinct word is cut up once."""
-        known: dict[str, list[int]] = {}
-        respell = canonical if self._tokenizer.normalizer else str
+        known: dict[str, bytes] = {}
+        respell, end = canonical if self._tokenizer.normalizer else str, as_ids([EOS]).tobytes()
         for block in blocks(map(str.split, lines), 2_000):
             if len(known) > _KNOWN_WORDS:
                 known.clear()
             new = list(set().union(*block).difference(known))
-            encodings = self._tokenizer.encode_batch_fast(list(map(respell, new)), add_special_tokens=False)
-            known.update(zip(new, (encoding.ids for encoding in encodings), strict=True))
-            yield from ([*chain.from_iterable(map(known.__getitem__, words)), EOS] for words in block)
+            known.update(zip(new, self._cut(map(respell, new)), strict=True))
+            yield from (as_ids(b"".join(map(known.__getitem__, words)) + end) for words in block)
+
+    def _cut(self, words: Iterable[str]) -> Iterator[bytes]:
+        """Each word's ids. The tokenizer is twice as fast on a hundred words together as on each alone."""
+        tokenizer, texts = self._by_line, ["\n".join([*block, ""]) for block in blocks(words, 100)]
+        for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=False):
+            ids, start = as_ids(encoding.ids), 0
+            for end in np.flatnonzero(np.asarray(ids) == tokenizer.token_to_id("\n")).tolist():
+                yield ids[start:end].tobytes()
+                start = end + 1
+
+    @cached_property
+    def _by_line(self) -> Tokenizer:
+        """A copy that takes each line by itself, and writes a token for its end."""
+        tokenizer = Tokenizer.from_str(self._tokenizer.to_str())
+        tokenizer.encode_special_tokens = True  # A "</s>" in a user's text is text.
+        tokenizer.add_tokens([AddedToken("\n", normalized=False)])
+        return tokenizer
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(ids), skip_special_tokens=True))
@@ -91,13 +109,18 @@ def _splits(piece: str, known: dict[str, int]) -> list[tuple[str, str]]:
     return [(left, right) for left, right in cuts if left in known and right in known]
 
 
-def _sentencepiece(lines: Sequence[str], method: str, size: int) -> Tokenizer:
+def _sentencepiece(lines: Iterable[str], method: str, size: int) -> Tokenizer:
     import sentencepiece
 
-    alphabet = set().union(*lines)
+    if method == "bpe":  # It needs only each word's count, which takes far less memory than the text.
+        words = Counter(chain.from_iterable(map(str.split, lines)))
+        rows, alphabet = [f"{word}\t{count}" for word, count in words.items()], set(" ").union(*words)
+    else:
+        alphabet = set().union(*(rows := list(lines)))
     trained = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines),
+        sentence_iterator=iter(rows),
+        input_format="tsv" if method == "bpe" else "text",
         model_writer=trained,
         model_type=method,
         vocab_size=max(size, len(SPECIALS) + 256 + len(alphabet) + 1),

@@ -32,3 +32,11 @@ def test_a_rare_word_is_found_among_more_common_ones_than_a_query_reads(tmp_path
     Index.of(lines).save(tmp_path)
     heron, unknown, blank = Index.load(tmp_path).nearest(["moon sun heron", "zebra", ""], lines, 1)
     assert (heron[0].row, unknown, blank) == (45_000, [], [])
+
+
+@given(
+    st.lists(st.text("abc ", max_size=12), max_size=30), st.lists(st.text("abc ", max_size=12), max_size=4)
+)
+def test_an_index_for_known_queries_answers_them_as_a_whole_one_does(lines, queries):
+    whole, part = Index.of(lines), Index.of(lines, queries)
+    assert part.nearest(queries, lines, 5) == whole.nearest(queries, lines, 5)

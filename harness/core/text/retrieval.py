@@ -25,6 +25,7 @@ _POSTINGS = 8_000
 SHORTLIST = 40
 _TFIDF_WEIGHT = 0.5
 """Beside edit similarity, in the final order. tf-idf knows which of the words are rare."""
+_ROW = np.uint64(0xFFFFFFFF)
 _STEM_LETTERS = 4
 _BLOCK_LINES = 20_000
 _PUNCTUATION = ".,;:!?\"'()[]“”‘’«»¿¡।॥"
@@ -44,16 +45,26 @@ class Index:
     """The root of each line's number of terms."""
 
     @classmethod
-    def of(cls, lines: Sequence[str]) -> "Index":
-        parts = [_postings(block, n * _BLOCK_LINES) for n, block in enumerate(blocks(lines, _BLOCK_LINES))]
-        counts = [np.bincount(_rows(part) % _BLOCK_LINES, minlength=_BLOCK_LINES) for part in parts]
+    def of(cls, lines: Sequence[str], queries: Sequence[str] | None = None) -> "Index":
+        """If the `queries` are known, only the postings that they will read are kept."""
+        parts, counts = [], []
+        terms = np.unique(_postings(queries or (), 0) & ~_ROW)
+        room = np.full(len(terms), _POSTINGS + 1)
+        for number, block in enumerate(blocks(lines, _BLOCK_LINES)):
+            part = _postings(block, number * _BLOCK_LINES)
+            counts.append(np.bincount(_rows(part) - number * _BLOCK_LINES, minlength=len(block)))
+            if queries is not None:
+                starts, ends = np.searchsorted(part, [terms, terms | _ROW])
+                room -= (taken := np.minimum(ends - starts, room))
+                part = part[np.repeat(starts + taken - taken.cumsum(), taken) + np.arange(taken.sum())]
+            parts.append(part)
         postings = np.empty(sum(map(len, parts)), np.uint64)
         end = len(postings)
         while parts:  # Each part is freed as it is copied.
             part = parts.pop()
             postings[end - len(part) : end], end = part, end - len(part)
         postings.sort()
-        return cls(postings, np.sqrt(np.concatenate([*counts, []])[: len(lines)], dtype=np.float32))
+        return cls(postings, np.sqrt(np.concatenate([*counts, []]), dtype=np.float32))
 
     @classmethod
     def load(cls, folder: Path) -> "Index":
@@ -80,7 +91,7 @@ class Index:
     def _shortlist(self, query: str) -> dict[int, float]:
         """Rows, each with its tf-idf score as a share of the best."""
         terms = _postings([query], 0)
-        starts, ends = np.searchsorted(self.postings, [terms, terms | np.uint64(0xFFFFFFFF)])
+        starts, ends = np.searchsorted(self.postings, [terms, terms | _ROW])
         sizes = ends - starts
         order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :]
         order = order[: max(1, np.searchsorted(np.cumsum(sizes[order]), _POSTINGS))]
@@ -102,7 +113,7 @@ def _plain(line: str) -> str:
 
 
 def _rows(postings: Array) -> Array:
-    return (postings & np.uint64(0xFFFFFFFF)).astype(np.int64)
+    return (postings & _ROW).astype(np.int64)
 
 
 def _postings(lines: Sequence[str], first_row: int) -> Array:

@@ -91,7 +91,9 @@ def _read(file: Handout, clues: Clues, stated: bool) -> list[Found]:
     ]
 
 
-def _one_side(file: Handout, lines: list[str], column: str | int | None, clues: Clues, stated: bool) -> Found:
+def _one_side(
+    file: Handout, lines: Sequence[str], column: str | int | None, clues: Clues, stated: bool
+) -> Found:
     language, sample = clues.own, Sample(lines)
     if not lines:
         raise UnclearError("it is empty")
