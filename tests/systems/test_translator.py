@@ -59,7 +59,7 @@ def test_long_blank_and_unseen_input_gives_one_line_each(cli, demo_run):
 
 
 def test_ctranslate2_equals_torch_when_greedy(cli):
-    options = {**TINY, "max_steps": 150, "beam": 1}
+    options = {**TINY, "max_steps": 150, "beam": 1, "precision": "fp32"}
     runs = [
         cli.json("run", "baseline", "--task", toy_task(extra=QUICK), *sets(**options, decoder=d))
         for d in ("torch", "ctranslate2")

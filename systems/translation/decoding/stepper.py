@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from systems.neural.products import linear
 from systems.neural.tokens import Tokens
 from systems.translation.network import Network
 
@@ -59,7 +60,7 @@ class Stepper:
             x = x + layer.fc2(layer.fc1(layer.final_layer_norm(x)).relu_())
         self._step += 1
         states = network.decoder.layer_norm(x)
-        return states @ self._table.T, states
+        return linear(states, self._table), states
 
     def keep(self, rows: Tensor, sentences: Tensor | None) -> None:
         """Go on with these rows, which belong to these sentences, or to all that there were."""

@@ -98,7 +98,7 @@ def _for_ctranslate2(network: Network, vocabulary: Vocabulary, folder: Path) -> 
     spec.config.decoder_start_token = SPECIALS[EOS]
     spec.config.layer_norm_epsilon = network.encoder.layer_norm.eps
     spec.validate()
-    spec.optimize()
+    spec.optimize(None if options.precision == "fp32" else "int8")
     folder.mkdir(exist_ok=True)
     spec.save(str(folder))
 
