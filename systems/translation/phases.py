@@ -21,9 +21,9 @@ _SUMMED = ("train_steps", "train_seconds", "train_tokens", "train_epochs")
 
 
 def own_pairs(train: Sequence[Pairs], direction: tuple[str, str]) -> list[Pairs]:
-    """The last phase's corpora: the direction's real ones or, if it has none, its synthetic ones."""
-    own = [pairs for pairs in train if (pairs.source, pairs.target) == direction and pairs.weight]
-    return [pairs for pairs in own if pairs.origin == "real"] or own
+    """The last phase's corpora. Synthetic pairs alone teach the model their writer's faults."""
+    real = [pairs for pairs in train if pairs.origin == "real" and pairs.weight]
+    return [pairs for pairs in real if (pairs.source, pairs.target) == direction]
 
 
 def budgets(options: TranslatorOptions, tasks: int = 1) -> tuple[TranslatorOptions, TranslatorOptions | None]:

@@ -150,7 +150,7 @@ def test_back_translation_starts_forward_where_no_pair_has_the_source_language(c
     options = sets(**TINY, max_steps=150, batch_tokens=100, rounds=2)
     stats = cli.json("run", "word-noise+back-translation", "--task", task, *options)["stats"]
     assert {"forward_model_0", "reverse_model", "forward_model_1", "reverse_model_2"} <= stats.keys()
-    assert stats["last_phase"]["pairs"] == stats["synthetic_pairs"] > 25
+    assert "last_phase" not in stats and stats["synthetic_pairs"] > 25
 
 
 def test_clean_drops_and_counts_each_kind(cli):
