@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from harness.core.errors import HarnessError, UsageError, naming_path, suggest
-from harness.core.readers.lines import filled_length, read_aligned
+from harness.core.readers.aligned import read_aligned
+from harness.core.readers.lines import filled_length
 from harness.core.settings import Normalize, Tokenize
 from harness.core.testset import TestSet
 from harness.core.text.labels import LabelSet

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from harness.core.data import Corpus, Labelled, Pairs, Text
 from harness.core.errors import FileError
 from harness.core.readers import rows, tables
-from harness.core.readers.lines import one_line, read_aligned
+from harness.core.readers.aligned import read_aligned
+from harness.core.readers.lines import one_line
 from harness.core.spool import picked
 from harness.core.task import CorpusSpec
 from harness.core.testset import LABEL

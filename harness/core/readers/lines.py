@@ -11,7 +11,6 @@ from typing import IO, Any
 from harness.core import limits
 from harness.core.errors import FileError
 from harness.core.files import blocks, replacing
-from harness.core.spool import picked, spooled
 
 _BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 
@@ -69,21 +68,6 @@ def read_lines(path: Path) -> list[str]:
 def filled_length(lines: Sequence[str]) -> int:
     """The number of lines up to the last that has text."""
     return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
-
-
-def read_aligned(paths: Sequence[Path]) -> list[Sequence[str]]:
-    """Files with the same number of lines, less those at the end that are blank in all of them."""
-    texts = [spooled(map(str.rstrip, open_lines(path))) for path in paths]
-    lengths = [filled_length(lines) for lines in texts]
-    size = max(lengths)
-    for path, lines, length in zip(paths, texts, lengths, strict=True):
-        if not lines or not size:
-            raise FileError(path, "it is empty.")
-        if len(lines) < size:
-            longest = paths[lengths.index(size)]
-            message = f"it has {length:,} lines but {longest} has {size:,}. They must be equal."
-            raise FileError(path, message, code="line-count")
-    return [lines if len(lines) == size else picked(lines, range(size)) for lines in texts]
 
 
 def read_toml(path: Path) -> dict[str, Any]:
