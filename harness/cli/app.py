@@ -60,6 +60,7 @@ app.add_typer(competition.teams, name="team", rich_help_panel="Run a competition
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # Imports and corpora make many objects, and next to no garbage.
     atexit.register(gc.freeze)  # Spares the last collection, a good part of a short command.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -8,6 +8,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
@@ -15,6 +16,7 @@ from typing import Literal
 import numpy as np
 
 from harness.core.errors import HarnessError, UsageError
+from harness.core.heap import keeping_freed_memory
 from harness.core.machine import usable_cores
 from harness.core.plugin.failures import plugin_errors
 from harness.core.text.spelling import canonical
@@ -75,7 +77,10 @@ def score(
     # One worker loads or compiles TER's kernel at once; the other TER slices wait until that is done.
     jobs[1:] = sorted(jobs[1:], key=lambda job: job[0].key == "ter")
     whole: list[_Job] = [(m, outputs, references, sources, settings) for m in metrics if not m.divisible]
-    done, scales, results = _run(jobs, cores) + _run(whole, 1), {m.key: m.scale for m in metrics}, []
+    with keeping_freed_memory() if characters > _PARALLEL_CHARACTERS else nullcontext():
+        done = _run(jobs, cores)
+    done += _run(whole, 1)
+    scales, results = {m.key: m.scale for m in metrics}, []
     for number in range(len(outputs)):
         parts = [(job[0], arrays[number]) for job, arrays in zip([*jobs, *whole], done, strict=True)]
         statistics = {m.key: np.concatenate([array for of, array in parts if of is m]) for m in metrics}

@@ -9,6 +9,7 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from harness.core.errors import HarnessError
 from harness.core.files import blocks
+from harness.core.heap import keeping_freed_memory
 from harness.core.plugin.context import Context
 from systems.llm.chat import Answer, Question
 from systems.llm.options import LlmOptions
@@ -98,7 +99,7 @@ class LocalModel:
             )
         )
         is_plain = continues and not tokenizer.chat_template
-        with hub.quiet(), torch.random.fork_rng([]), machine.keeping_freed_memory():
+        with hub.quiet(), torch.random.fork_rng([]), keeping_freed_memory():
             torch.manual_seed(self._context.seed)
             written = model.generate(
                 input_ids=ids,

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from harness.core.errors import HarnessError
 from harness.core.files import blocks
+from harness.core.heap import keeping_freed_memory
 from harness.metrics.aggregation import Array
 from harness.metrics.base import Settings, Streams, with_counts
 from systems.metrics.base import NeuralMetric, NeuralOptions
@@ -87,7 +88,6 @@ class BertScore(NeuralMetric):
         """Each line's states, [tokens, width], at length 1."""
         import torch
 
-        from systems.neural.machine import keeping_freed_memory
         from systems.neural.threads import side_by_side
 
         model, lines, tokenizer = self._model, sorted(texts), self.tokenizer

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.errors import HarnessError
+from harness.core.heap import keeping_freed_memory
 from harness.core.text.spelling import canonical
 from systems.neural import hub
 
@@ -51,7 +52,6 @@ class SentenceEncoder:
 
     def embed(self, lines: Sequence[str]) -> Vectors:
         """[lines, size]. A line is cut at the model's own limit."""
-        from systems.neural.machine import keeping_freed_memory
 
         model = self._model
         with keeping_freed_memory():

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from harness.core.errors import HarnessError, HopelessError
+from harness.core.heap import keeping_freed_memory
 from harness.core.plugin.context import Context
 from systems.neural import checkpoint, machine, schedule, threads
 from systems.neural.learner import Learner
@@ -59,7 +60,7 @@ class TrainingSet:
 def fit(model: Model, data: TrainingSet, options: TrainingOptions, context: Context) -> None:
     """Train until the budget or the patience ends, and leave `model` with the weights to keep."""
     device = machine.device_of(context)
-    with machine.keeping_freed_memory(), machine.flushing_denormals(), machine.process_group(context, device):
+    with keeping_freed_memory(), machine.flushing_denormals(), machine.process_group(context, device):
         if kept := machine.from_leader(checkpoint.kept_data(context.checkpoint_dir)):
             data = replace(data, train=kept.train, dev=kept.dev, weights=kept.weights)
         most = min(_MOST_THREADS, data.batch_tokens // _THREAD_TOKENS) if model.in_threads else 1

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import platform
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,9 +14,6 @@ from harness.core.errors import HarnessError
 from harness.core.plugin.context import Context
 
 T = TypeVar("T")
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
-_USUAL_MALLOC = {_M_MMAP_MAX: 65_536, _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 64 << 20}
-"""What glibc's own tuning arrives at in a process that handles large arrays."""
 _SMALLEST_NORMAL = sys.float_info.min
 _FENV_BYTES = 256
 """More than any platform's `fenv_t`."""
@@ -56,28 +52,6 @@ def autocast(device: torch.device, kind: torch.dtype, repeated: bool = False) ->
     """Converted weights are kept only for `repeated` use."""
     is_half = kind != torch.float32
     return torch.autocast(device.type, kind if is_half else None, enabled=is_half, cache_enabled=repeated)
-
-
-@contextmanager
-def keeping_freed_memory() -> Iterator[None]:
-    """Stop glibc from returning each step's tensors to the system, only to fault them in again.
-
-    Every batch has new shapes, and oneDNN would keep a kernel for each, scattered through the heap.
-    """
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "192")
-    if platform.libc_ver()[0] != "glibc":
-        yield
-        return
-    libc = ctypes.CDLL(None)
-    libc.mallopt(_M_MMAP_MAX, 0)
-    libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-    try:
-        yield
-    finally:
-        for setting, value in _USUAL_MALLOC.items():
-            libc.mallopt(setting, value)
-        libc.malloc_trim(0)
 
 
 @contextmanager

@@ -7,7 +7,8 @@ import numpy as np
 import regex
 import torch
 
-from systems.neural.machine import autocast, compute_type, device_of, keeping_freed_memory
+from harness.core.heap import keeping_freed_memory
+from systems.neural.machine import autocast, compute_type, device_of
 from systems.neural.threads import side_by_side
 from systems.neural.tokens import Bitext, Tokens, like_lengths
 from systems.translation.decoding import memory, search
