@@ -46,6 +46,8 @@ class Pairs(_Weighted):
     target: str
     sources: Sequence[str]
     targets: Sequence[str]
+    ramp_epochs: int = field(default=0, kw_only=True)
+    """The weight grows from nothing over so many epochs, while the other corpora fill their place."""
 
     def __post_init__(self) -> None:
         if len(self.sources) != len(self.targets):
@@ -158,7 +160,8 @@ class Corpora:
 def _hashed(corpus: Corpus) -> object:
     lines = {key: digest_lines(column) for key, column in corpus.columns().items()}
     is_plain = corpus.weight == 1 and corpus.origin != "synthetic"
-    return lines if is_plain else [lines, corpus.weight, corpus.origin]
+    ramp = [corpus.ramp_epochs] if isinstance(corpus, Pairs) and corpus.ramp_epochs else []
+    return lines if is_plain and not ramp else [lines, corpus.weight, corpus.origin, *ramp]
 
 
 @dataclass(frozen=True)

@@ -24,14 +24,22 @@ def positions(lengths: Ints) -> Ints:
 
 
 def repeated(rows: Ints, weights: Weights | None, epoch: int, seed: int) -> Ints:
-    """An epoch's rows. One of weight 0.25 comes in every fourth epoch, and one of weight 2 twice in each."""
+    """An epoch's rows. One of weight 0.25 comes in every fourth epoch, and one of weight 2 twice in each.
+
+    `weights` may be [epochs, rows]. The last epoch's then hold for all later ones.
+    """
     if weights is None:
         return rows
-    shares = weights[rows] / min(1.0, weights[rows].max())
-    starts = np.random.default_rng(seed).random(len(rows))
-    return np.repeat(
-        rows, (starts + shares * (epoch + 1)).astype(int) - (starts + shares * epoch).astype(int)
-    )
+    shares = np.atleast_2d(weights)[:, rows]
+    shares /= min(1.0, shares[-1].max())
+    starts, last = np.random.default_rng(seed).random(len(rows)), len(shares) - 1
+
+    def uses(epochs: int) -> Ints:
+        return np.asarray(
+            starts + shares[: min(epochs, last)].sum(0) + shares[last] * max(0, epochs - last), int
+        )
+
+    return np.repeat(rows, uses(epoch + 1) - uses(epoch))
 
 
 def like_lengths(lengths: Sequence[int], tokens: int) -> list[list[int]]:

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from harness import Method, Pairs, Workspace
 from systems.neural.tokens import repeated
+from systems.translation.engines.base import row_weights
 from systems.translation.phases import by_temperature
 from tests.support import TINY, lines_of, plugin, sentences, sets, topic_task, toy_task, write
 from tests.systems.test_augmenting import BRIEF, related_task
@@ -119,6 +121,14 @@ def test_rows_come_as_often_as_their_weights_say(weights, seed):
         row for epoch in range(50) for row in repeated(np.arange(len(weights)), weights, epoch, seed)
     )
     assert [counts[row] for row in range(len(weights))] == pytest.approx(50 * weights, abs=1)
+
+
+def test_a_ramped_corpus_comes_in_by_degrees_and_every_epoch_is_as_long():
+    real, new = (Pairs("a", "b", ["x"] * size, ["y"] * size) for size in (100, 2_000))
+    weights = row_weights([real, replace(new, weight=0.1, ramp_epochs=2)])
+    epochs = [repeated(np.arange(2_100), weights, epoch, 0) for epoch in range(5)]
+    assert [np.sum(rows < 100) for rows in epochs] == pytest.approx([300, 150, 100, 100, 100], abs=15)
+    assert list(map(len, epochs)) == pytest.approx([300] * 5, abs=40)
 
 
 def test_temperature_evens_tasks_out_and_keeps_an_epochs_size():

@@ -26,8 +26,16 @@ from systems.translation.options import TranslatorOptions
 TAG = "※ "
 _NEW_PAIRS = 2
 """For each real one in an epoch, as in the paper."""
-_LESS_NOISE = {"dropout": 0.1, "subword_sampling": 0.0, "weight_decay": 0.15}
-"""The edits keep a model from learning its corpus by heart, so it needs less of the rest."""
+_RAMP_EPOCHS = 7
+"""Edits only slow a model that has not yet seen the real pairs often, so a short run gets few of them."""
+_WITH_EDITS = {
+    "dropout": 0.1,
+    "subword_sampling": 0.0,
+    "weight_decay": 0.15,
+    "noise_ramp_epochs": 3,
+    "last_phase": 0.1,
+}
+"""The edits keep a model from learning its corpus by heart, so it needs less of the other noise."""
 _OF_VECTORS = {*VectorOptions.model_fields, "adequacy_quantile"}
 _EDITED_PAIRS = 50_000
 """Of a larger corpus, an even sample is edited."""
@@ -73,7 +81,7 @@ class EndSentence(Method):
         (source, target), tag = self.context.direction, TAG if self.options.tag_synthetic else ""
         new = Pairs(source, target, [tag + line for line in sides[source]], sides[target], origin="synthetic")
         if is_edit:
-            new = replace(new, weight=min(1.0, _NEW_PAIRS / self.options.ends))
+            new = replace(new, weight=min(1.0, _NEW_PAIRS / self.options.ends), ramp_epochs=_RAMP_EPOCHS)
         return data.plus(*weighted([new], chosen_weight([new], data, self.options.weight, self.context)))
 
     def defaults(self, data: TrainingData) -> Mapping[str, object]:
@@ -88,7 +96,7 @@ class EndSentence(Method):
             system.pretrained or system.preset or system.engine == "fairseq"
         )
         are_all_edited = len(data.train.real().pairs(*self.context.direction)) <= _EDITED_PAIRS
-        return _LESS_NOISE if is_ours and are_all_edited else {}
+        return _WITH_EDITS if is_ours and are_all_edited else {}
 
     def _edited(self, real: Pairs) -> list[Pair]:
         from systems.methods.end_sentence.edits import edited_ends

@@ -23,9 +23,15 @@ Renew = Callable[[int], Sequence[Pairs]]
 
 
 def row_weights(train: Sequence[Pairs]) -> Weights | None:
-    if all(pairs.weight == 1 for pairs in train):
+    """[epochs, rows], up to the end of the longest ramp. All epochs are of one size."""
+    if all(pairs.weight == 1 and not pairs.ramp_epochs for pairs in train):
         return None
-    return np.repeat([float(pairs.weight) for pairs in train], list(map(len, train)))
+    sizes, ramps = np.array(list(map(len, train))), np.array([pairs.ramp_epochs for pairs in train])
+    epochs = np.arange(ramps.max() + 1)[:, None]
+    full = np.array([pairs.weight for pairs in train], float)
+    weights = full * np.where(epochs >= ramps, 1, epochs / np.maximum(ramps, 1))
+    weights[weights @ sizes == 0] = full
+    return np.repeat(weights * (full @ sizes / (weights @ sizes))[:, None], sizes, axis=1)
 
 
 class Engine(ABC):

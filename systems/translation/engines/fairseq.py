@@ -100,7 +100,7 @@ class FairseqEngine(Engine):
         stats["long_pairs_dropped"] = len(train_tokens) - len(usable)
         _mend_checkpoints(work)
         if (weights := row_weights(train)) is not None:  # fairseq reads its corpus once.
-            train_tokens = train_tokens.take(repeated(usable, weights, 0, self.context.seed))
+            train_tokens = train_tokens.take(repeated(usable, weights[-1], 0, self.context.seed))
         self.binarise(work, train_tokens, dev_tokens)
         values = training_flags(self.options, self.context.seed, self.context.device)
         values |= {"save-dir": ".", "no-epoch-checkpoints": True, "keep-interval-updates": 1}
