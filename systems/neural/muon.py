@@ -10,28 +10,33 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
-from systems.neural.products import add_products, products
+from systems.neural.products import products
 from systems.neural.threads import Workers
 
 _MOMENTUM = 0.9
-_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-_ITERATIONS = 4
+_NEWTON_SCHULZ = ((7.684, -20.97, 14.565), (3.324, -2.314, 0.433), (2.069, -1.427, 0.322))
+"""For each iteration, a, b and c of ax + bx³ + cx⁵. Each is near the best approximation to a constant over the
+range that the one before leaves (Amsel et al., 2025), with room for bf16's rounding."""
 _ADAM_RMS = 0.2
 """The usual size of an entry of Adam's update. Matching it lets both share a learning rate."""
 
 
 def orthogonalise(x: Tensor) -> Tensor:
     """[matrices, rows, columns] with rows <= columns -> the same shape, nearly orthonormal rows."""
-    a, b, c = _NEWTON_SCHULZ
     x = x / (torch.linalg.matrix_norm(x, keepdim=True).to(x.dtype) + 1e-12)
-    for iteration in range(_ITERATIONS):
-        gram = products(x, x.mT)
-        if iteration == 0:
-            # The Gram matrix bounds the largest singular value more tightly, which saves an iteration.
-            bound = torch.linalg.matrix_norm(gram, keepdim=True) + 1e-12
-            x, gram = x / bound.sqrt(), gram / bound
-        x = add_products(x, add_products(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    gram = products(x, x.mT)
+    # The Gram matrix bounds the largest singular value more tightly, which saves an iteration.
+    bound = torch.linalg.matrix_norm(gram, keepdim=True) + 1e-12
+    x, gram = x.div_(bound.sqrt()), gram.div_(bound)
+    for iteration, (a, b, c) in enumerate(_NEWTON_SCHULZ):
+        gram = products(x, x.mT) if iteration else gram
+        x = products(_plus_identity(products(_plus_identity(c * gram, b), gram), a), x)
     return x
+
+
+def _plus_identity(matrices: Tensor, times: float) -> Tensor:
+    matrices.diagonal(dim1=1, dim2=2).add_(times)
+    return matrices
 
 
 class Muon(torch.optim.Optimizer):

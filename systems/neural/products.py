@@ -32,13 +32,6 @@ def product(a: Tensor, b: Tensor) -> Tensor:
     return _onednn(a, b.T) if _suits_onednn(a) else a @ b
 
 
-def add_products(base: Tensor, a: Tensor, b: Tensor, beta: float, alpha: float = 1) -> Tensor:
-    """`torch.baddbmm`, where no gradient is needed."""
-    if not _suits_onednn(a):
-        return torch.baddbmm(base, a, b, beta=beta, alpha=alpha)
-    return products(a, b).mul_(alpha).add_(base, alpha=beta)
-
-
 def products(a: Tensor, b: Tensor) -> Tensor:
     """`torch.bmm`, where no gradient is needed."""
     return torch.stack(list(map(product, a, b))) if _suits_onednn(a) else a @ b
