@@ -15,8 +15,8 @@ from systems.neural.threads import Workers
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = ((7.684, -20.97, 14.565), (3.324, -2.314, 0.433), (2.069, -1.427, 0.322))
-"""For each iteration, a, b and c of ax + bx³ + cx⁵. Each is near the best approximation to a constant over the
-range that the one before leaves (Amsel et al., 2025), with room for bf16's rounding."""
+"""For each iteration, a, b and c of ax + bx³ + cx⁵: the nearest to a constant over the range that the one
+before leaves (Amsel et al., 2025), with room for bf16's rounding."""
 _ADAM_RMS = 0.2
 """The usual size of an entry of Adam's update. Matching it lets both share a learning rate."""
 
