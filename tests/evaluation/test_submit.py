@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.core.machine import usable_cores
 from tests.support import (
     children,
     is_alive,
@@ -135,6 +136,7 @@ def test_no_run_folder_gives_a_label_away(cli):
     assert contents[0] == contents[1] and not list(folder.rglob("*.npz"))
 
 
+@pytest.mark.skipif(usable_cores() < 2, reason="one core needs no workers")
 def test_workers_end_with_a_killed_submit_and_leave_no_lock(cli):
     task = toy_task()
     references = [" ".join(sentences(12, n)) for n in range(400)]

@@ -73,7 +73,7 @@ def test_the_recipe_follows_the_corpus():
 
 
 def test_our_beam_search_agrees_with_ctranslate2s(cli):
-    options = {**TINY, **PLAIN, "max_steps": 150, "beam": 4, "length_penalty": 1}
+    options = {**TINY, **PLAIN, "max_steps": 150, "beam": 4, "length_penalty": 1, "precision": "fp32"}
     first = cli.json("run", "baseline", "--task", toy_task(extra=QUICK), *sets(**options))
     second = cli.json("run", "baseline", "--from", first["id"], *sets(decoder="torch"))
     assert sum(map(str.__eq__, outputs(first), outputs(second))) >= 36 and len(set(outputs(first))) > 20

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
+from harness import Workspace
 from harness.core.text.loops import is_looping
 from tests.support import HARNESS, TINY, lines_of, sentences, sets, spawn, toy_task, write
 
@@ -36,9 +37,16 @@ def test_the_saved_model_opens_in_transformers_and_holds_no_pickle(demo_run):
         AutoTokenizer.from_pretrained(folder / "model"),
         AutoModelForSeq2SeqLM.from_pretrained(folder / "model"),
     )
-    batch = tokenizer(lines_of(root / "cache/demo/test.as")[:20], return_tensors="pt", padding=True)
-    outputs = tokenizer.batch_decode(model.generate(**batch), skip_special_tokens=True)
-    assert outputs == lines_of(record["tests"]["synthetic"]["submission"])[:20]
+    sources, run = lines_of(root / "cache/demo/test.as")[:20], Workspace(root).show(record["id"])
+    batch = tokenizer(sources, return_tensors="pt", padding=True)
+    greedy, by_beam = (
+        tokenizer.batch_decode(model.generate(**batch, **settings), skip_special_tokens=True)
+        for settings in ({"num_beams": 1}, {})
+    )
+    run.options.update(decoder="torch", beam=1)
+    assert greedy == run.predict(sources)
+    # Each library ends a beam search by a rule of its own.
+    assert sum(map(str.__eq__, by_beam, lines_of(record["tests"]["synthetic"]["submission"]))) >= 17
     assert not list(folder.rglob("*.pt"))
 
 
