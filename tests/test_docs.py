@@ -26,8 +26,7 @@ def follow(page):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize(("page", "files"), [("docs/participant.md", 5), ("README.md", 2)])
-def test_the_participants_guide(cli, page, files):
+def hand_out():
     book = openpyxl.Workbook()
     for row in [("English", "Khasi"), *((f"the {line}", line.upper()) for line in sentences(80))]:
         book.active.append(row)
@@ -37,9 +36,22 @@ def test_the_participants_guide(cli, page, files):
         archive.writestr("Khasi/kha-en.txt", "\n".join(sentences(9, 1)).upper())
         archive.writestr("Khasi/en-kha.txt", "\n".join(sentences(7, 2)))
     write("paper.pdf", "%PDF-1.4")
-    follow(page)
+
+
+def test_the_participants_guide(cli):
+    hand_out()
+    follow("docs/participant.md")
     with zipfile.ZipFile("send/TEAM.zip") as archive:
-        assert len(archive.namelist()) == files
+        assert len(archive.namelist()) == 5 and "TEAM/system_description.pdf" in archive.namelist()
+        assert archive.read("TEAM/TEAM_primary_kha_to_en.txt").count(b"\n") == 9
+        assert archive.read("TEAM/TEAM_contrastive1_en_to_kha.txt").count(b"\n") == 7
+
+
+def test_the_readmes_commands(cli):
+    hand_out()
+    follow("README.md")
+    with zipfile.ZipFile("send/TEAM.zip") as archive:
+        assert len(archive.namelist()) == 2
         assert archive.read("TEAM/TEAM_primary_kha_to_en.txt").count(b"\n") == 9
         assert archive.read("TEAM/TEAM_primary_en_to_kha.txt").count(b"\n") == 7
 

@@ -52,7 +52,6 @@ class SentenceEncoder:
 
     def embed(self, lines: Sequence[str]) -> Vectors:
         """[lines, size]. A line is cut at the model's own limit."""
-
         model = self._model
         with keeping_freed_memory():
             vectors = model.encode(

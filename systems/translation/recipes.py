@@ -125,7 +125,7 @@ def suited(asked: TranslatorOptions, corpus: Corpus, device: str) -> Recipe:
     if corpus.pairs < _TINY_PAIRS:
         recipe |= _TINY
     elif corpus.characters < _SMALL_CHARACTERS:
-        recipe |= {**_QUICK, "max_epochs": _SMALL_EPOCHS}
+        recipe |= {**_QUICK, "max_epochs": min(_SMALL_EPOCHS, cast(int, recipe["max_epochs"]))}
     elif device == "cuda":
         recipe |= _GPU_LARGE if corpus.pairs >= _LARGE_PAIRS else _GPU
     elif asked.max_minutes and asked.max_minutes < _QUICK_MINUTES:
