@@ -65,7 +65,7 @@ def score_files(
         raise UsageError("Give at least one file, and one file of references.")
     with naming_path(files[0]):
         paths = [Path(path) for path in (*references, *files, *filter(None, [source]))]
-        texts = list(map(list, read_aligned(paths)))
+        texts = list(map(list, read_aligned(paths, list)))
     first, last = len(references), len(references) + len(files)
     settings = _settings(lang, tokenize, normalize)
     return _score(texts[first:last], texts[:first], texts[last:], _metrics(metrics, options), settings)

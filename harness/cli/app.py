@@ -6,57 +6,53 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable
+from importlib import import_module
 
 import typer
 
-from harness.cli import boards, competition, ratings, runs, submissions, systems, tasks, training
 from harness.cli.common import Command, Group, global_options
 from harness.core.errors import HarnessError, UsageError, naming_path
 from harness.core.progress import printable
 
-app = typer.Typer(
-    help="Train, score, rank and submit systems for low-resource shared tasks.\n\n"
-    "Start with: harness run baseline",
-    cls=Group,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-app.callback()(global_options)
-_COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Train": (
-        training.run,
-        training.resume,
-        training.predict,
-        training.sweep,
-        training.augment,
-        systems.systems,
-    ),
-    "Send and receive": (
-        submissions.score,
-        submissions.validate,
-        submissions.pack,
-        competition.send,
-        submissions.submit,
-        submissions.rescore,
-        ratings.import_scores,
-    ),
-    "Look at results": (
-        boards.leaderboard,
-        runs.show,
-        boards.compare,
-        ratings.correlate,
-        boards.sql,
-        boards.report,
-    ),
-    "Run a competition": (competition.serve, competition.export),
-    "Keep house": (runs.runs, runs.rename, runs.withdraw, runs.restore, runs.delete, runs.clean),
+_PANELS = {
+    "Train": {"training": "run resume predict sweep augment", "systems": "systems", "tasks": "task"},
+    "Send and receive": {
+        "submissions": "score validate pack submit rescore",
+        "competition": "send",
+        "ratings": "import-scores",
+    },
+    "Look at results": {"boards": "leaderboard compare sql report", "runs": "show", "ratings": "correlate"},
+    "Run a competition": {"competition": "serve export team"},
+    "Keep house": {"runs": "runs rename withdraw restore delete clean"},
 }
-for _panel, _commands in _COMMANDS.items():
-    for _command in _commands:
-        app.command(cls=Command, rich_help_panel=_panel)(_command)
-app.add_typer(tasks.app, name="task", rich_help_panel="Train")
-app.add_typer(competition.teams, name="team", rich_help_panel="Run a competition")
+"""The commands of each panel of the help, by their modules."""
+_COMMANDS = {
+    name: (panel, module)
+    for panel, modules in _PANELS.items()
+    for module, names in modules.items()
+    for name in names.split()
+}
+_GROUPS = ("task", "team")
+
+
+def application(wanted: str = "") -> typer.Typer:
+    """With every command or, since that loads sooner, only with the `wanted` one if there is such."""
+    app = typer.Typer(
+        help="Train, score, rank and submit systems for low-resource shared tasks.\n\n"
+        "Start with: harness run baseline",
+        cls=Group,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(global_options)
+    for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
+        panel, module_name = _COMMANDS[name]
+        module = import_module(f"harness.cli.{module_name}")
+        if name in _GROUPS:
+            app.add_typer(module.group, name=name, rich_help_panel=panel)
+        else:
+            app.command(cls=Command, rich_help_panel=panel)(getattr(module, name.replace("-", "_")))
+    return app
 
 
 def main() -> None:
@@ -69,7 +65,7 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         with naming_path("standard output"):
-            app(prog_name="harness")
+            application(*sys.argv[1:2])(prog_name="harness")
     except HarnessError as error:
         notes = getattr(error, "__notes__", [])
         typer.echo(printable("\n".join([f"Error: {error}", *notes])), err=True)

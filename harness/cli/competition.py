@@ -16,7 +16,7 @@ from harness.core.errors import HarnessError, UsageError
 if TYPE_CHECKING:
     from harness.api.competition import Competition
 
-teams = typer.Typer(help="Manage a competition's teams.", no_args_is_help=True)
+group = typer.Typer(help="Manage a competition's teams.", no_args_is_help=True)
 _FILE_HELP = "The competition file."
 File = Annotated[Path, typer.Option("--competition", metavar="FILE", help=_FILE_HELP)]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The team's name.")]
@@ -108,7 +108,7 @@ def export(
         say(f"Exported to {out}. Submissions: {len(records):,}.")
 
 
-@teams.command(cls=Command)
+@group.command(cls=Command)
 def add(
     name: Name,
     file: File,
@@ -125,7 +125,7 @@ def add(
     _print_token(team.name, token, as_json)
 
 
-@teams.command("list", cls=Command)
+@group.command("list", cls=Command)
 def list_teams(file: File, root: Root = None, as_json: AsJson = False) -> None:
     """List the teams, with their status.
 
@@ -142,7 +142,7 @@ def list_teams(file: File, root: Root = None, as_json: AsJson = False) -> None:
         table(["Team", "Status", "Contact", "Registered"], rows, labels=4)
 
 
-@teams.command(cls=Command)
+@group.command(cls=Command)
 def approve(name: Name, file: File, root: Root = None, as_json: AsJson = False) -> None:
     """Let a team that has registered upload.
 
@@ -153,7 +153,7 @@ def approve(name: Name, file: File, root: Root = None, as_json: AsJson = False) 
     _print_status(team.name, team.status, as_json)
 
 
-@teams.command(cls=Command)
+@group.command(cls=Command)
 def reset(
     file: File,
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="The team's name.")] = None,
@@ -172,7 +172,7 @@ def reset(
     _print_token(name, token, as_json)
 
 
-@teams.command(cls=Command)
+@group.command(cls=Command)
 def remove(name: Name, file: File, root: Root = None, as_json: AsJson = False) -> None:
     """End a team's token, and take its submissions off the boards. Its files are kept.
 
@@ -183,7 +183,7 @@ def remove(name: Name, file: File, root: Root = None, as_json: AsJson = False) -
     _print_status(team.name, team.status, as_json)
 
 
-@teams.command(cls=Command)
+@group.command(cls=Command)
 def grant(
     name: Name,
     file: File,

@@ -12,7 +12,7 @@ from harness.core.errors import UsageError
 if TYPE_CHECKING:
     from harness.api.workspace import Sorting, TaskReport
 
-app = typer.Typer(help="Write and check task files.", no_args_is_help=True)
+group = typer.Typer(help="Write and check task files.", no_args_is_help=True)
 From = Annotated[
     list[Path] | None,
     typer.Option("--from", metavar="PATH...", help="The organisers' folders, archives or files."),
@@ -34,7 +34,7 @@ def _corpus_option(what: str) -> object:
     )
 
 
-@app.command(cls=Command)
+@group.command(cls=Command)
 def new(
     more: MoreFrom = None,
     files: From = None,
@@ -119,7 +119,7 @@ def new(
         typer.echo(path)
 
 
-@app.command(cls=Command)
+@group.command(cls=Command)
 def add(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of task files.")],
     more: MoreFrom = None,
@@ -139,7 +139,7 @@ def add(
     _show_sorting(sorting, as_json)
 
 
-@app.command(cls=Command)
+@group.command(cls=Command)
 def check(
     task: Annotated[
         str, typer.Argument(metavar="TASK", help="A task file, a folder of them, or a task's name.")

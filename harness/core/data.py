@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from harness.core.files import digest, digest_lines
-from harness.core.spool import picked
+from harness.core.files import digest
+from harness.core.spool import digest_lines, picked
 from harness.core.testset import LABEL
 
 TEST_SOURCES = "test_sources_seen"

@@ -76,14 +76,6 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def digest_lines(lines: Iterable[str]) -> str:
-    """A short hash of any amount of text, in constant memory."""
-    state = hashlib.sha256()
-    for block in blocks(lines, 10_000):
-        state.update("\n".join([*block, ""]).encode())
-    return state.hexdigest()[:16]
-
-
 def digest_file(path: Path) -> str:
     """The whole hash of a file's bytes."""
     with path.open("rb") as file:

@@ -55,7 +55,8 @@ class _English:
     def __init__(self, words: Mapping[str, int]) -> None:
         numbers: dict[str, int] = {}
         self.stems = np.array([numbers.setdefault(stem(word), len(numbers)) for word in words], np.int64)
-        self.synonyms = [[numbers[other] for other in synonyms(own) if other in numbers] for own in numbers]
+        known = [[other for other in synonyms(own) if other in numbers and other != own] for own in numbers]
+        self.synonyms = Symbols.of(known, numbers.__getitem__)
 
 
 class _Alignment:
@@ -74,17 +75,23 @@ class _Alignment:
         self.partners[places[fits]] = others[met[fits]]
         self._is_free[others[met[fits]]] = False
 
-    def pair_synonyms(self, written: Array, wanted: Array, alike: Sequence[Sequence[int]]) -> None:
-        free: dict[int, list[int]] = defaultdict(list)
-        others, places = np.flatnonzero(self._is_free), np.flatnonzero(self.partners < 0)[::-1]
-        for other, key in zip(
-            others.tolist(), (self._reference.owners << 32 | wanted)[others].tolist(), strict=True
-        ):
-            free[key].append(other)
-        segments = (self._output.owners[places] << 32).tolist()
-        for place, segment, word in zip(places.tolist(), segments, written[places].tolist(), strict=True):
-            if options := [found for other in alike[word] if (found := free.get(segment | other))]:
-                self.partners[place] = max(options, key=lambda found: found[-1]).pop()
+    def pair_synonyms(self, written: Array, wanted: Array, alike: Symbols) -> None:
+        """`alike` has a segment for each stem: its synonyms."""
+        others, offered = _by_key(np.flatnonzero(self._is_free), self._reference.owners << 32 | wanted)
+        places = np.flatnonzero(self.partners < 0)[::-1]
+        synonyms = alike.take(written[places])
+        askers = places[synonyms.owners]
+        asked = self._output.owners[askers] << 32 | synonyms.ids
+        starts, ends = np.searchsorted(offered, [asked, asked + 1])
+        free: dict[int, list[int]] = {}
+        options: dict[int, list[list[int]]] = defaultdict(list)
+        for place, start, end in np.column_stack([askers, starts, ends])[starts < ends].tolist():
+            if start not in free:
+                free[start] = others[start:end][::-1].tolist()
+            options[place].append(free[start])
+        for place, choices in options.items():
+            if any(choices):
+                self.partners[place] = max(filter(None, choices), key=lambda found: found[-1]).pop()
 
 
 def _by_key(places: Array, keys: Array) -> tuple[Array, Array]:

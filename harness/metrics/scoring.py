@@ -30,6 +30,8 @@ _PARALLEL_CHARACTERS = 50_000
 _SLOWEST_FIRST = ("ter", "meteor")
 _FORMS: dict[str, Literal["NFC", "NFKC"]] = {"nfc": "NFC", "nfkc": "NFKC"}
 _Job = tuple[Metric, Streams, Streams, Sequence[str], Settings]
+_inherited: list[_Job] = []
+"""In a forked worker, all jobs. So no text is sent to it."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def score(
     check(references, sources, metrics, settings)
     signed, settings = signatures(references, metrics, settings, unscored), settings.fitted(references)
     sources, divisible = sources or [""] * size, [metric for metric in metrics if metric.divisible]
-    characters = sum(len(line) for lines in (*outputs, *references) for line in lines)
+    characters = sum(sum(map(len, lines)) for lines in (*outputs, *references))
     cores = usable_cores() if characters > _PARALLEL_CHARACTERS and _can_fork() else 1
     slices = max(-(-characters // _SLICE_CHARACTERS), cores // max(len(divisible), 1), 1)
     jobs: list[_Job] = [
@@ -130,12 +132,17 @@ def _can_fork() -> bool:
 def _run(jobs: Sequence[_Job], cores: int) -> list[list[Array]]:
     if (workers := min(cores, len(jobs))) <= 1:
         return [_statistics(*job) for job in jobs]
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _end_with_parent) as pool:
-        return list(pool.map(_statistics, *zip(*jobs, strict=True)))
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _begin, (jobs,)) as pool:
+        return list(pool.map(_do_job, range(len(jobs))))
 
 
-def _end_with_parent() -> None:
+def _do_job(number: int) -> list[Array]:
+    return _statistics(*_inherited[number])
+
+
+def _begin(jobs: Sequence[_Job]) -> None:
     """A forked worker shares its parent's locks, so it must not outlive a parent that is killed."""
+    _inherited.extend(jobs)
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

@@ -5,10 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count, islice
+from typing import TypeVar
 
 import numpy as np
 
+from harness.core.spans import spans
 from harness.metrics.aggregation import Array
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,15 @@ class Symbols:
         ids = np.frombuffer("".join(squeezed).encode("utf-32-le"), np.uint32).astype(np.int64)
         return cls(ids, np.fromiter(map(len, squeezed), np.int64))
 
+    @classmethod
+    def of(cls, segments: Sequence[Sequence[T]], number: Callable[[T], int]) -> "Symbols":
+        lengths = np.fromiter(map(len, segments), np.int64, len(segments))
+        return cls(np.fromiter(map(number, chain.from_iterable(segments)), np.int64, lengths.sum()), lengths)
+
+    def take(self, segments: Array) -> "Symbols":
+        lengths = self.lengths[segments]
+        return Symbols(self.ids[spans(np.cumsum(self.lengths)[segments] - lengths, lengths)], lengths)
+
     @cached_property
     def owners(self) -> Array:
         """Each symbol's segment."""
@@ -34,6 +47,10 @@ class Symbols:
     def bounds(self) -> list[tuple[int, int]]:
         ends = np.cumsum(self.lengths)
         return list(zip((ends - self.lengths).tolist(), ends.tolist(), strict=True))
+
+    @property
+    def segments(self) -> list[Array]:
+        return [self.ids[start:end] for start, end in self.bounds]
 
     def totals(self, order: int) -> Array:
         """[segments, order]: how many n-grams of each length a segment has."""
@@ -50,21 +67,17 @@ class WordNumbers:
         self._split = split
         self._words: defaultdict[str, int] = defaultdict(count().__next__)
         self.numbers = defaultdict[str, int](count().__next__) if split else self._words
-        self._parts, self._sizes = np.empty(0, np.int64), np.empty(0, np.int64)
+        self._tokens = Symbols(np.empty(0, np.int64), np.empty(0, np.int64))  # A segment for each word.
 
     def __call__(self, lines: Iterable[str]) -> Symbols:
-        segments = [line.split() for line in lines]
-        lengths = np.fromiter(map(len, segments), np.int64, len(segments))
-        words = np.fromiter(
-            map(self._words.__getitem__, chain.from_iterable(segments)), np.int64, lengths.sum()
-        )
+        words = Symbols.of([line.split() for line in lines], self._words.__getitem__)
         if not self._split:
-            return Symbols(words, lengths)
-        new = list(map(self._split, islice(self._words, len(self._sizes), None)))
-        parts = np.fromiter(map(self.numbers.__getitem__, chain.from_iterable(new)), np.int64)
-        self._parts = np.concatenate([self._parts, parts])
-        self._sizes = np.concatenate([self._sizes, np.fromiter(map(len, new), np.int64)])
-        sizes = self._sizes[words]
-        ends = np.concatenate([[0], np.cumsum(sizes)])
-        ids = self._parts[np.repeat(np.cumsum(self._sizes)[words] - ends[1:], sizes) + np.arange(ends[-1])]
-        return Symbols(ids, np.diff(ends[np.cumsum(lengths)], prepend=0))
+            return words
+        old = self._tokens
+        new = Symbols.of(
+            [*map(self._split, islice(self._words, len(old.lengths), None))], self.numbers.__getitem__
+        )
+        self._tokens = Symbols(np.append(old.ids, new.ids), np.append(old.lengths, new.lengths))
+        tokens = self._tokens.take(words.ids)
+        ends = np.append(0, tokens.lengths.cumsum())[words.lengths.cumsum()]
+        return Symbols(tokens.ids, np.diff(ends, prepend=0))

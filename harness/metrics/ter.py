@@ -33,8 +33,7 @@ class Ter(Metric):
         numbers, tokenize = WordNumbers(), _tokenizer(settings.writing)
 
         def segments(lines: Sequence[str]) -> list[Array]:
-            words = numbers(tokenize(line.lower()) for line in lines)
-            return [words.ids[start:end] for start, end in words.bounds]
+            return numbers(tokenize(line.lower()) for line in lines).segments
 
         prepared = list(zip(*map(segments, references), strict=True))
         lengths = [sum(map(len, row)) / len(row) for row in prepared]

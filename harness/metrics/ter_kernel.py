@@ -107,6 +107,8 @@ def _search(
         distance = _fill(words, reference, low, high, table, table, changed)
         _align(words, reference, low, table, aligned, wrong, missed)
         best_gain = best_length = best_start = best_target = shifts * 0
+        # Moving n words saves at most 2n edits, and those that the beam may have added to the distance.
+        added = max(0, distance - (2 * _BEAM - 2 - abs(len(words) - len(reference))))
         for start in range(len(words)):
             for match in range(
                 max(0, start - _FARTHEST_SHIFT), min(len(reference), start + _FARTHEST_SHIFT + 1)
@@ -127,11 +129,14 @@ def _search(
                         if target == previous:
                             continue
                         previous, tried = target, tried + 1
-                        same = _shift(words, start, length, target, shifted)
-                        gain = distance - _fill(shifted, reference, low, high, table, scratch, same)
                         # The greatest gain, then the longest span, the earliest span, the earliest target.
                         earlier = length == best_length and start == best_start and target < best_target
-                        if gain > best_gain or (gain == best_gain and (length > best_length or earlier)):
+                        needed = best_gain + (length <= best_length and not earlier)
+                        if 2 * length + added < needed:
+                            continue
+                        same = _shift(words, start, length, target, shifted)
+                        gain = distance - _fill(shifted, reference, low, high, table, scratch, same)
+                        if gain >= needed:
                             best_gain, best_length, best_start, best_target = gain, length, start, target
                     if tried >= _CANDIDATES:
                         return shifts + distance

@@ -60,6 +60,8 @@ def _split_13a(word: str) -> list[str]:
     """mteval-v13a: ASCII marks go apart, a stop or comma not within a number, a dash only after a digit."""
     if word.isalnum():
         return [word]
+    if word[-1] in ".," and word[:-1].isalpha():
+        return [word[:-1], word[-1]]
     for entity, mark in _ENTITIES if "&" in word else ():
         word = word.replace(entity, mark)
     text = _STOP_AFTER.sub(_then_space, f" {word.translate(_ASCII_MARKS)} ")

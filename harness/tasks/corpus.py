@@ -6,14 +6,13 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness.core.data import Corpus, Labelled, Pairs, Text
 from harness.core.errors import FileError
 from harness.core.readers import rows, tables
 from harness.core.readers.aligned import read_aligned
 from harness.core.readers.lines import one_line
-from harness.core.spool import picked
+from harness.core.spool import filled, picked
 from harness.core.task import CorpusSpec
 from harness.core.testset import LABEL
 
@@ -88,12 +87,12 @@ def complete_rows(spec: CorpusSpec, columns: Columns, counts: Counter[str]) -> l
     first, *others = sorted((key for key in columns if key != IDS), key=lambda key: key == LABEL)
     if not others:
         lines = columns[first][0]
-        kept = np.flatnonzero(_filled(lines)).tolist()
+        kept = np.flatnonzero(filled(lines)).tolist()
         counts["empty_rows"] += len(lines) - len(kept)
         return [Text(first, picked(lines, kept))]
     corpora: list[Corpus] = []
     for left, right in product(columns[first], columns[others[0]]):
-        sides = _filled(left) + _filled(right)
+        sides = np.add(filled(left), filled(right), dtype=np.uint8)
         empty, half_empty, _ = np.bincount(sides, minlength=3).tolist()
         counts.update(empty_rows=empty, half_empty_rows=half_empty)
         if empty or half_empty:
@@ -106,7 +105,3 @@ def complete_rows(spec: CorpusSpec, columns: Columns, counts: Counter[str]) -> l
     if not corpora:
         raise FileError(where(spec), "no row has text on both sides.")
     return corpora
-
-
-def _filled(lines: Sequence[str]) -> NDArray[np.uint8]:
-    return np.fromiter(map(bool, lines), np.uint8, len(lines))

@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from harness.core.data import Corpus, take, text_columns
 from harness.core.files import digest
+from harness.core.spool import measured, picked
 from harness.core.task import Task
 from harness.core.testset import LABEL
 from harness.core.text.lookup import rows_with
@@ -47,17 +48,17 @@ def choose_slice(task: Task, train: Sequence[Corpus], earlier: Iterable[Slice]) 
         ordered = keys if LABEL in keys else (min(keys), max(keys))
         if all(a == b for (a, _), (b, _) in pairwise(_rows(train, ordered))):
             continue
-        marks = np.fromiter(map(_mark, _rows(train, ordered)), np.uint64)
-        distinct = np.unique(marks)
+        checksums = np.concatenate(
+            [[measured(lines, _checksums) for lines in sides] for sides in _columns(train, ordered)], axis=1
+        )
+        distinct = np.sort(_marks(*checksums))
+        distinct = distinct[np.append(True, distinct[1:] != distinct[:-1])]
         for old in earlier:
-            theirs = [*map(_mark, old.turned(ordered).rows)] if set(old.keys) == set(keys) else None
-            if (
-                theirs
-                and len(set(theirs)) < len(distinct)
-                and np.isin(np.array(theirs, np.uint64), distinct).all()
-            ):
-                return old.turned(keys)
-        return Slice(ordered, _drawn(train, ordered, marks, distinct)).turned(keys)
+            if old.rows and set(old.keys) == set(keys):
+                theirs = np.unique(_marks_of(old.turned(ordered).rows))
+                if len(theirs) < len(distinct) and np.isin(theirs, distinct, assume_unique=True).all():
+                    return old.turned(keys)
+        return Slice(ordered, _drawn(train, ordered, checksums, distinct)).turned(keys)
     return None
 
 
@@ -96,31 +97,52 @@ def _candidate_keys(task: Task) -> list[tuple[str, str]]:
     return [(task.source, task.answer), *stand_ins]
 
 
-def _rows(train: Sequence[Corpus], keys: tuple[str, str]) -> Iterator[Row]:
+def _columns(train: Sequence[Corpus], keys: tuple[str, str]) -> Iterator[list[Sequence[str]]]:
     for corpus in train:
         if (columns := corpus.columns()).keys() == set(keys) and corpus.origin != "synthetic":
-            yield from zip(columns[keys[0]], columns[keys[1]], strict=True)
+            yield [columns[key] for key in keys]
+
+
+def _rows(train: Sequence[Corpus], keys: tuple[str, str]) -> Iterator[Row]:
+    for left, right in _columns(train, keys):
+        yield from zip(left, right, strict=True)
+
+
+def _marked_rows(train: Sequence[Corpus], keys: tuple[str, str], marked: NDArray[np.bool_]) -> set[Row]:
+    """`marked` has a value for each of `_rows`."""
+    found = set[Row]()
+    for left, right in _columns(train, keys):
+        rows, marked = np.flatnonzero(marked[: len(left)]).tolist(), marked[len(left) :]
+        found.update(zip(picked(left, rows), picked(right, rows), strict=True))
+    return found
 
 
 def _size(rows: int) -> int:
     return min(_MOST, -(-rows // _SHARE))
 
 
-def _mark(row: Row) -> int:
-    """Stands for a row. Multiplying spreads both checksums over the upper bits, which decide its place."""
-    return (zlib.crc32(row[0].encode()) << 32 | zlib.crc32(row[1].encode())) * 0x9E3779B97F4A7C15 & (
-        1 << 64
-    ) - 1
+def _checksums(lines: Sequence[str]) -> NDArray[np.uint32]:
+    return np.fromiter(map(zlib.crc32, map(str.encode, lines)), np.uint32, len(lines))
+
+
+def _marks(left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.uint64]:
+    """They stand for rows. Multiplying spreads both checksums over the upper bits, which decide the order."""
+    return np.asarray((left.astype(np.uint64) << 32 | right) * np.uint64(0x9E3779B97F4A7C15))
+
+
+def _marks_of(rows: Sequence[Row]) -> NDArray[np.uint64]:
+    return _marks(*map(_checksums, zip(*rows, strict=True)))
 
 
 def _drawn(
-    train: Sequence[Corpus], keys: tuple[str, str], marks: NDArray[Any], distinct: NDArray[Any]
+    train: Sequence[Corpus], keys: tuple[str, str], checksums: NDArray[Any], distinct: NDArray[Any]
 ) -> list[Row]:
     """Rows by content alone: those with the lowest marks. No two of them share a text."""
     size, texts = _size(len(distinct)), 1 if LABEL in keys else 2
-    candidates = sorted(set(compress(_rows(train, keys), marks <= distinct[: 3 * size][-1])), key=_mark)
-    wanted = {line for row in candidates for line in row[:texts]}
-    sharing = {row for row in _rows(train, keys) if not wanted.isdisjoint(row)}
+    lowest = sorted(_marked_rows(train, keys, _marks(*checksums) <= distinct[: 3 * size][-1]))
+    candidates = [lowest[index] for index in np.argsort(_marks_of(lowest), kind="stable")]
+    wanted = _checksums([line for row in candidates for line in row[:texts]])
+    sharing = _marked_rows(train, keys, np.logical_or(*np.isin(checksums, wanted)))
     uses = Counter(line for row in sharing for line in row[:texts])
     drawn, seen = [], set[str]()
     for row in candidates:

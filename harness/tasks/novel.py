@@ -5,8 +5,7 @@ from contextlib import suppress
 
 from harness.core.data import Corpora
 from harness.core.errors import HarnessError
-from harness.core.files import digest_lines
-from harness.core.spool import together
+from harness.core.spool import digest_lines, together
 from harness.core.task import Task
 from harness.core.testset import TestSet
 from harness.core.text.retrieval import SHORTLIST, Index

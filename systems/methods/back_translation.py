@@ -12,10 +12,10 @@ from pydantic import Field
 
 from harness.core.data import DEV_TRAINED, Corpora, Pairs, TrainingData
 from harness.core.errors import HarnessError
-from harness.core.files import digest_lines
 from harness.core.plugin.component import Options
 from harness.core.plugin.context import Helper, Order
 from harness.core.plugin.method import Method
+from harness.core.spool import digest_lines
 from harness.core.text.loops import is_looping
 from systems.translation.options import Paper, TranslatorOptions
 

@@ -58,7 +58,8 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, drop: float,
             0
         ]
     scores = torch.add(mask, query @ key.mT, alpha=query.shape[-1] ** -0.5)
-    return dropout(scores.softmax(-1), drop) @ value
+    # Over rows as short as these, softmax in bf16 takes several times longer than in fp32.
+    return dropout(scores.softmax(-1, dtype=torch.float32).to(value.dtype), drop) @ value
 
 
 class _OutputLoss(torch.autograd.Function):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.files import blocks
+from harness.core.spans import spans
 
 Ints = NDArray[np.integer[Any]]
 Weights = NDArray[np.float64]
@@ -20,7 +21,7 @@ as_ids = partial(array, "I")
 
 def positions(lengths: Ints) -> Ints:
     """Each token's place in its sentence: lengths [2, 3] give [0, 1, 0, 1, 2]."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return spans(np.zeros_like(lengths), lengths)
 
 
 def repeated(rows: Ints, weights: Weights | None, epoch: int, seed: int) -> Ints:
@@ -89,7 +90,7 @@ class Tokens:
 
     def take(self, rows: Ints) -> "Tokens":
         lengths = self.offsets[rows + 1] - self.offsets[rows]
-        ids = self.ids[np.repeat(self.offsets[rows], lengths) + positions(lengths)]
+        ids = self.ids[spans(self.offsets[rows], lengths)]
         return Tokens(np.asarray(ids, np.int64), np.concatenate([[0], np.cumsum(lengths)]))
 
     def unless(self, rows: NDArray[np.bool_], other: "Tokens") -> "Tokens":

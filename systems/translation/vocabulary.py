@@ -9,20 +9,20 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from harness.core.files import blocks, write_json
+from harness.core.text.by_word import coded
 from harness.core.text.spelling import KHANDA_TA, OLD_KHANDA_TA, canonical
 from systems.neural.tokens import Ints, as_ids
 
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
 BOS, PAD, EOS, UNK = range(4)
 _WORD_END = "</w>"
-_KNOWN_WORDS = 300_000
 
 
 def tag(language: str) -> str:
@@ -63,21 +63,20 @@ class Vocabulary:
 
     def encode(self, lines: Iterable[str]) -> Iterator["array[int]"]:
         """Each line's ids, ending with EOS. No piece spans a space, so each distinct word is cut up once."""
-        known: dict[str, bytes] = {}
-        respell, end = canonical if self._tokenizer.normalizer else str, as_ids([EOS]).tobytes()
-        for block in blocks(map(str.split, lines), 2_000):
-            if len(known) > _KNOWN_WORDS:
-                known.clear()
-            new = list(set().union(*block).difference(known))
-            known.update(zip(new, self._cut(map(respell, new)), strict=True))
-            yield from (as_ids(b"".join(map(known.__getitem__, words)) + end) for words in block)
+        end = as_ids([EOS]).tobytes()
+        for data, offsets in coded(lines, self._cut):
+            yield from (as_ids(data[start:stop] + end) for start, stop in pairwise(offsets.tolist()))
 
     def _cut(self, words: Iterable[str]) -> Iterator[bytes]:
         """Each word's ids. The tokenizer is twice as fast on a hundred words together as on each alone."""
-        tokenizer, texts = self._by_line, ["\n".join([*block, ""]) for block in blocks(words, 100)]
+        respelled = (
+            map(canonical, words) if self._tokenizer.normalizer else map(" ".join, map(str.split, words))
+        )
+        tokenizer, texts = self._by_line, ["\n".join([*block, ""]) for block in blocks(respelled, 100)]
+        line_end = tokenizer.token_to_id("\n")
         for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=False):
             ids, start = as_ids(encoding.ids), 0
-            for end in np.flatnonzero(np.asarray(ids) == tokenizer.token_to_id("\n")).tolist():
+            for end in np.flatnonzero(np.asarray(ids) == line_end).tolist():
                 yield ids[start:end].tobytes()
                 start = end + 1
 

@@ -14,7 +14,7 @@ import pytest
 import typer
 
 import harness
-from harness.cli.app import app
+from harness.cli.app import application
 from tests.support import TINY, lines_of, plugin, spoiled, toy_task, write
 
 
@@ -24,7 +24,7 @@ def workspace(cli):
 
 
 def test_every_command_has_its_method():
-    commands = set(typer.main.get_command(app).commands) - {"task", "team"}
+    commands = set(typer.main.get_command(application()).commands) - {"task", "team"}
     commands = {name for name in commands if not hasattr(harness, name)}
     assert all(
         callable(getattr(harness.Workspace, name.replace("-", "_")))

@@ -5,7 +5,7 @@ import sys
 import pytest
 import typer
 
-from harness.cli.app import app
+from harness.cli.app import application
 from tests.support import HARNESS, toy_task
 
 HEAVY = {"torch", "nltk", "transformers", "numba", "sacrebleu", "pyarrow", "sklearn"}
@@ -58,7 +58,7 @@ def commands(group, path=()):
         yield from commands(command, (*path, name)) if hasattr(command, "commands") else [(*path, name)]
 
 
-@pytest.mark.parametrize("command", list(commands(typer.main.get_command(app))), ids=" ".join)
+@pytest.mark.parametrize("command", list(commands(typer.main.get_command(application()))), ids=" ".join)
 def test_every_help_has_an_example(cli, command):
     assert f"Example: harness {' '.join(command)}" in cli(*command, "--help").out
 

@@ -67,3 +67,12 @@ def test_a_file_whose_lines_end_with_cr_alone_is_named(tmp_path):
 def test_a_failed_write_names_its_path(tmp_path):
     with pytest.raises(OSError, match=r"No space left on device: .*/mine"), replacing(tmp_path / "mine"):
         raise OSError(28, "No space left on device")
+
+
+@pytest.mark.parametrize(
+    "fault", [b"\xff", b"\0", b"x" * (limits.LINE_BYTES + 1)], ids=["byte", "nul", "long"]
+)
+def test_a_fault_far_into_a_file_is_given_its_line(tmp_path, fault):
+    (tmp_path / "a").write_bytes(b"a few words\n" * 20_000 + b"and " + fault + b"\nmore\n")
+    with pytest.raises(FileError, match="line 20001:"):
+        read_lines(tmp_path / "a")

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.core.text import by_word, retrieval
 from harness.core.text.retrieval import Index
 from tests.support import sentences
 
@@ -34,9 +35,13 @@ def test_a_rare_word_is_found_among_more_common_ones_than_a_query_reads(tmp_path
     assert (heron[0].row, unknown, blank) == (45_000, [], [])
 
 
+@pytest.mark.parametrize("cap", [2, 8_000])
 @given(
     st.lists(st.text("abc ", max_size=12), max_size=30), st.lists(st.text("abc ", max_size=12), max_size=4)
 )
-def test_an_index_for_known_queries_answers_them_as_a_whole_one_does(lines, queries):
-    whole, part = Index.of(lines), Index.of(lines, queries)
-    assert part.nearest(queries, lines, 5) == whole.nearest(queries, lines, 5)
+def test_an_index_for_known_queries_answers_them_as_a_whole_one_does(cap, lines, queries):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(retrieval, "_POSTINGS", cap)
+        patch.setattr(by_word, "_BLOCK_LINES", 4)
+        whole, part = Index.of(lines), Index.of(lines, queries)
+        assert part.nearest(queries, lines, 5) == whole.nearest(queries, lines, 5)

@@ -7,7 +7,7 @@ import pytest
 import typer
 from lxml import html
 
-from harness.cli.app import app
+from harness.cli.app import application
 from tests.support import lines_of, plugin, spoiled, toy_task, write
 
 MARKUP = "</script><img src=x onerror=\"document.title='broken'\">"
@@ -101,7 +101,7 @@ def test_masking_a_teams_name_reveals_nothing(cli):
 
 
 def test_the_report_takes_every_filter_of_the_leaderboard(cli, board):
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(application()).commands
     filters = {option.name for option in commands["leaderboard"].params} - {"overview", "form"}
     assert filters <= {option.name for option in commands["report"].params}
     cli("report", "-o", "site", "--role", "primary", "--metric", "bleu")

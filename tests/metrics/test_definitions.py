@@ -113,6 +113,16 @@ def test_ter_keeps_sacrebleus_beam_limits_and_ties(output, reference, vocabulary
         assert count_edits(np.array(a), np.array(b)) == translation_edit_rate(a, b)[0]
 
 
+def test_ter_skips_no_shift_that_brings_the_rest_into_the_beam():
+    rng = random.Random(0)
+    for gap in range(22, 30):
+        reference = rng.sample(range(1_000), 70)
+        output = [*reference[-2:], *range(1_000, 998 + gap), *reference[: -gap - 2]]
+        assert (
+            count_edits(np.array(output), np.array(reference)) == translation_edit_rate(output, reference)[0]
+        )
+
+
 def test_ter_of_a_long_shift_that_leaves_the_beam():
     reference = list(range(90))
     output = reference[35:] + reference[:35]

@@ -1,6 +1,6 @@
 """Plain text files whose lines belong together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from harness.core.errors import FileError
@@ -8,9 +8,11 @@ from harness.core.readers.lines import filled_length, open_lines
 from harness.core.spool import picked, spooled
 
 
-def read_aligned(paths: Sequence[Path]) -> list[Sequence[str]]:
+def read_aligned(
+    paths: Sequence[Path], keep: Callable[[Iterable[str]], Sequence[str]] = spooled
+) -> list[Sequence[str]]:
     """Files with the same number of lines, less those at the end that are blank in all of them."""
-    texts = [spooled(map(str.rstrip, open_lines(path))) for path in paths]
+    texts = [keep(map(str.rstrip, open_lines(path))) for path in paths]
     lengths = [filled_length(lines) for lines in texts]
     size = max(lengths)
     for path, lines, length in zip(paths, texts, lengths, strict=True):

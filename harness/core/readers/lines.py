@@ -1,10 +1,13 @@
 """Plain text, one segment a line. Only LF ends a line."""
 
+import codecs
 import gzip
+import io
 import re
 import tomllib
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,6 +15,7 @@ from harness.core import limits
 from harness.core.errors import FileError
 from harness.core.files import blocks, replacing
 
+_BLOCK_BYTES = 1 << 16
 _BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 
 
@@ -25,37 +29,48 @@ def require_file(path: Path, limit: int = limits.CORPUS_BYTES) -> None:
 
 def decode_lines(stream: IO[bytes] | gzip.GzipFile, file: object) -> Iterator[str]:
     """The stream's lines with their endings, less a byte-order mark."""
-    for number, raw in enumerate(iter(lambda: stream.readline(limits.LINE_BYTES + 1), b""), start=1):
-        if number == 1 and not raw.endswith(b"\n") and raw.count(b"\r") > 1:
+    return chain.from_iterable(_decoded_blocks(stream, file))
+
+
+def _decoded_blocks(stream: IO[bytes] | gzip.GzipFile, file: object) -> Iterator[list[str]]:
+    number = 1
+    while raw := stream.read(_BLOCK_BYTES) + stream.readline(limits.LINE_BYTES + 1):
+        if number == 1 and b"\n" not in raw and raw.count(b"\r") > 1:
             raise FileError(file, "its lines end with CR alone. Save it with LF or CRLF.", 1, "encoding")
-        if len(raw) > limits.LINE_BYTES:
+        if len(raw) - (last := raw.rfind(b"\n", 0, -1) + 1) > limits.LINE_BYTES:
             message = f"the line is longer than the limit of {limits.LINE_BYTES // limits.MB} MB."
-            raise FileError(file, message, number, "too-large")
+            raise FileError(file, message, number + raw.count(b"\n", 0, last), "too-large")
+        raw = raw.removeprefix(codecs.BOM_UTF8) if number == 1 else raw
         try:
-            line = raw.decode("utf-8-sig" if number == 1 else "utf-8")
+            lines = list(map(bytes.decode, io.BytesIO(raw)))
         except UnicodeDecodeError as error:
-            message = f"byte 0x{raw[error.start]:02X} is not UTF-8. Save the file as UTF-8."
+            message = f"byte 0x{error.object[error.start]:02X} is not UTF-8. Save the file as UTF-8."
+            number += list(io.BytesIO(raw)).index(error.object)
             raise FileError(file, message, number, "encoding") from None
-        if "\0" in line:
-            raise FileError(file, "a NUL byte is not text. Save the file as UTF-8.", number, "encoding")
-        if line:
-            yield line
+        if (nul := raw.find(0)) >= 0:
+            message = "a NUL byte is not text. Save the file as UTF-8."
+            raise FileError(file, message, number + raw.count(b"\n", 0, nul), "encoding")
+        number += len(lines)
+        yield lines
 
 
 def open_lines(path: Path) -> Iterator[str]:
     """The lines of a text file or a `.gz` of one, with their endings."""
+    return chain.from_iterable(_file_blocks(path))
+
+
+def _file_blocks(path: Path) -> Iterator[list[str]]:
     require_file(path)
     with path.open("rb") as file:
         if path.suffix.lower() != ".gz":
-            yield from decode_lines(file, path)
+            yield from _decoded_blocks(file, path)
             return
         unpacked = gzip.GzipFile(fileobj=file)
         try:
-            for number, line in enumerate(decode_lines(unpacked, path)):
-                if number % 64 == 0:
-                    limits.check_size(path, unpacked.tell(), limits.CORPUS_BYTES)
-                    limits.check_expansion(path, file.tell(), unpacked.tell())
-                yield line
+            for lines in _decoded_blocks(unpacked, path):
+                limits.check_size(path, unpacked.tell(), limits.CORPUS_BYTES)
+                limits.check_expansion(path, file.tell(), unpacked.tell())
+                yield lines
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise FileError(path, f"it is not a whole gzip file ({error}).") from None
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.core.spool import measured
 from harness.core.text.spelling import KHANDA_TA, OLD_KHANDA_TA
 
 _BLOCK_LINES = 1_000
@@ -22,7 +23,7 @@ _KNOWN = 1 << 31
 
 def rows_with(lines: Sequence[str], keys: Collection[str], key: Callable[[str], str]) -> list[int]:
     """The rows whose `key` is among `keys`. `key` may change only case, spacing and Unicode spelling."""
-    alike = np.isin(_sums(lines), _sums(list(keys)))
+    alike = np.isin(measured(lines, _sums), _sums(list(keys)))
     return [row for row in np.flatnonzero(alike).tolist() if key(lines[row]) in keys]
 
 

@@ -6,9 +6,9 @@ the corpus.
 
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from harness.core.files import blocks
+from harness.core.spans import spans
 from harness.core.text import scripts
+from harness.core.text.by_word import coded
 from harness.core.text.spelling import canonical
 
 Array = NDArray[Any]
@@ -27,7 +28,7 @@ _TFIDF_WEIGHT = 0.5
 """Beside edit similarity, in the final order. tf-idf knows which of the words are rare."""
 _ROW = np.uint64(0xFFFFFFFF)
 _STEM_LETTERS = 4
-_BLOCK_LINES = 20_000
+_TWO_HASHES = struct.Struct("<II")
 _PUNCTUATION = ".,;:!?\"'()[]“”‘’«»¿¡।॥"
 
 
@@ -48,15 +49,14 @@ class Index:
     def of(cls, lines: Sequence[str], queries: Sequence[str] | None = None) -> "Index":
         """If the `queries` are known, only the postings that they will read are kept."""
         parts, counts = [], []
-        terms = np.unique(_postings(queries or (), 0) & ~_ROW)
+        terms = np.unique(np.concatenate([np.empty(0, np.uint64), *_terms(queries or ())]))
         room = np.full(len(terms), _POSTINGS + 1)
-        for number, block in enumerate(blocks(lines, _BLOCK_LINES)):
-            part = _postings(block, number * _BLOCK_LINES)
-            counts.append(np.bincount(_rows(part) - number * _BLOCK_LINES, minlength=len(block)))
+        for part, rows in _postings(lines):
+            counts.append(np.bincount(_rows(part) - rows.start, minlength=len(rows)))
             if queries is not None:
                 starts, ends = np.searchsorted(part, [terms, terms | _ROW])
                 room -= (taken := np.minimum(ends - starts, room))
-                part = part[np.repeat(starts + taken - taken.cumsum(), taken) + np.arange(taken.sum())]
+                part = part[spans(starts, taken)]
             parts.append(part)
         postings = np.empty(sum(map(len, parts)), np.uint64)
         end = len(postings)
@@ -77,8 +77,8 @@ class Index:
     def nearest(self, queries: Sequence[str], lines: Sequence[str], count: int) -> list[list[Neighbour]]:
         """For each query, up to `count` of the indexed `lines` that share a term, the closest first."""
         found = []
-        for query in queries:
-            plain, shortlist = _plain(query), self._shortlist(query)
+        for query, terms in zip(queries, _terms(queries), strict=True):
+            plain, shortlist = _plain(query), self._shortlist(terms)
             scored = [
                 Neighbour(row, Levenshtein.normalized_similarity(plain, _plain(lines[row])))
                 for row in shortlist
@@ -88,19 +88,16 @@ class Index:
             )
         return found
 
-    def _shortlist(self, query: str) -> dict[int, float]:
+    def _shortlist(self, terms: Array) -> dict[int, float]:
         """Rows, each with its tf-idf score as a share of the best."""
-        terms = _postings([query], 0)
         starts, ends = np.searchsorted(self.postings, [terms, terms | _ROW])
-        sizes = ends - starts
+        sizes = np.minimum(ends - starts, _POSTINGS + 1)  # An index for known queries holds no more.
         order = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :]
         order = order[: max(1, np.searchsorted(np.cumsum(sizes[order]), _POSTINGS))]
         if not len(order):
             return {}
         taken = np.minimum(sizes[order], _POSTINGS)
-        rows = _rows(
-            np.concatenate([self.postings[a : a + n] for a, n in zip(starts[order], taken, strict=True)])
-        )
+        rows = _rows(self.postings[spans(starts[order], taken)])
         candidates, places = np.unique(rows, return_inverse=True)
         weights = np.repeat(np.log1p(len(self.norms) / sizes[order]), taken)
         scores = np.bincount(places, weights) / self.norms[candidates]
@@ -116,25 +113,32 @@ def _rows(postings: Array) -> Array:
     return (postings & _ROW).astype(np.int64)
 
 
-def _postings(lines: Sequence[str], first_row: int) -> Array:
-    """A line's terms are its words, their first letters, and its pairs of neighbouring words."""
-    packed = [b"".join(map(_hashes, line.split())) for line in lines]
-    hashes = np.frombuffer(b"".join(packed), "<u8")
-    rows = np.repeat(
-        np.arange(first_row, first_row + len(lines), dtype=np.uint64), [len(p) // 8 for p in packed]
-    )
-    whole, stems, inner = hashes >> np.uint64(32), hashes & np.uint64(0xFFFFFFFF), rows[1:] == rows[:-1]
-    pairs = (whole[:-1] * np.uint64(0x9E3779B1) + whole[1:])[inner]
-    terms, owners = np.concatenate([whole, stems, pairs]), np.concatenate([rows, rows, rows[1:][inner]])
-    postings = np.sort(terms << np.uint64(32) | owners)
-    is_new = np.append(True, postings[1:] != postings[:-1])[: len(postings)]
-    return np.asarray(postings[is_new])
+def _terms(lines: Sequence[str]) -> Iterator[Array]:
+    """Each line's, as postings of row 0."""
+    for postings, rows in _postings(lines):
+        by_row = postings[np.argsort(postings & _ROW, kind="stable")]
+        yield from np.split(by_row & ~_ROW, np.searchsorted(_rows(by_row), rows[1:]))
 
 
-@lru_cache(maxsize=1 << 18)
+def _postings(lines: Sequence[str]) -> Iterator[tuple[Array, range]]:
+    """For each block of rows. A line's terms are its words, their first letters, and its pairs of words."""
+    rows = range(0)
+    for data, offsets in coded(lines, partial(map, _hashes)):
+        rows = range(rows.stop, rows.stop + len(offsets) - 1)
+        hashes = np.frombuffer(data, "<u8")
+        owners = np.repeat(np.arange(rows.start, rows.stop, dtype=np.uint64), np.diff(offsets) // 8)
+        whole, inner = hashes >> np.uint64(32), owners[1:] == owners[:-1]
+        postings = np.concatenate([whole, hashes, (whole[:-1] * np.uint64(0x9E3779B1) + whole[1:])[inner]])
+        postings <<= np.uint64(32)
+        postings |= np.concatenate([owners, owners, owners[1:][inner]])
+        postings.sort()
+        yield postings[np.append(True, postings[1:] != postings[:-1])[: len(postings)]], rows
+
+
 def _hashes(spaced: str) -> bytes:
     """For each word in what lies between two spaces, 64 bits: its stem's hash, and above that its own."""
-    words = (word.strip(_PUNCTUATION) or word for word in scripts.words(_plain(spaced)))
-    return b"".join(
-        struct.pack("<II", zlib.crc32(w[:_STEM_LETTERS].encode()), zlib.crc32(w.encode())) for w in words
-    )
+    hashes = bytearray()
+    for written in scripts.words(_plain(spaced)):
+        word = written.strip(_PUNCTUATION) or written
+        hashes += _TWO_HASHES.pack(zlib.crc32(word[:_STEM_LETTERS].encode()), zlib.crc32(word.encode()))
+    return bytes(hashes)

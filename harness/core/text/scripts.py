@@ -118,7 +118,9 @@ def writing_of(language: str, lines: Sequence[str]) -> Writing:
     script = usual_script(language)
     if script in ("Hans", "Hant", "Hani") and base_language(language) != "ja":
         return "chinese"
-    counts = Counter("".join(even_sample(lines, _SAMPLE_LINES)))
+    if not _MAYBE_UNSPACED.search(sample := "".join(even_sample(lines, _SAMPLE_LINES))):
+        return "spaced"
+    counts = Counter(sample)
 
     def count(pattern: "regex.Pattern[str] | None") -> int:
         return sum(

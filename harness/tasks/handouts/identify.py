@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from statistics import fmean
 
 from harness.core.errors import UsageError
-from harness.core.files import digest_lines
 from harness.core.readers import headers, tables
 from harness.core.readers.lines import filled_length, read_lines
+from harness.core.spool import digest_lines
 from harness.core.task import CorpusSpec
 from harness.tasks.corpus import read_columns
 from harness.tasks.handouts.corpora import Found, Side, UnclearError

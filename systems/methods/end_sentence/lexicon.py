@@ -9,6 +9,7 @@ import regex
 from numpy.typing import NDArray
 
 from harness.core.data import Pairs
+from harness.metrics.symbols import WordNumbers
 from systems.translation.alignment import Aligner, Subwords
 
 _WORD = regex.compile(r"(\p{Han}|[[\p{L}\p{M}\p{N}\u200c\u200d]--\p{Han}]+)", regex.VERSION1)
@@ -75,23 +76,17 @@ def _links(pairs: Pairs) -> Iterator[list[tuple[int, int]]]:
     """For each pair, the words that are each other's likeliest link."""
     subwords = Subwords(pairs.sources, pairs.targets)
     aligner = Aligner(subwords.encode(pairs.sources, pairs.targets), subwords.sizes)
-    (lefts, left_rows), (rights, right_rows) = _numbered_words(pairs.sources), _numbered_words(pairs.targets)
-    left, right = subwords.words(lefts, rights)
+    lefts, rights = WordNumbers(_WORD.findall), WordNumbers(_WORD.findall)
+    left_rows, right_rows = lefts(pairs.sources).segments, rights(pairs.targets).segments
+    left, right = subwords.words(list(lefts.numbers), list(rights.numbers))
     for a, b in zip(left_rows, right_rows, strict=True):
         if not (0 < len(a) <= _SENTENCE_WORDS and 0 < len(b) <= _SENTENCE_WORDS):
             yield []
             continue
-        agreement = aligner.agreement(left.take(np.array(a)), right.take(np.array(b)))
+        agreement = aligner.agreement(left.take(a), right.take(b))
         rows, columns = np.arange(len(a)), agreement.argmax(1)
         is_linked = (agreement.argmax(0)[columns] == rows) & (agreement[rows, columns] >= _LEAST_AGREEMENT)
         yield list(zip(rows[is_linked].tolist(), columns[is_linked].tolist(), strict=True))
-
-
-def _numbered_words(lines: Sequence[str]) -> tuple[list[str], list[list[int]]]:
-    """The distinct words, and each line as their numbers."""
-    numbers: dict[str, int] = {}
-    rows = [[numbers.setdefault(word, len(numbers)) for word in parts(line)[1::2]] for line in lines]
-    return list(numbers), rows
 
 
 def _features(side: str, sentence: Sequence[str], span: slice) -> list[str]:

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 
-from harness.core.files import blocks, digest, digest_lines, replacing
+from harness.core.files import blocks, digest, replacing
 from harness.core.plugin.context import Context
+from harness.core.spool import digest_lines
 from harness.metrics import scoring
 from harness.metrics.base import Settings
 from harness.metrics.registry import choose

@@ -11,9 +11,10 @@ from pydantic import BaseModel, Field
 
 from harness.core.data import Corpora, Corpus, Pairs, TrainingData, with_columns
 from harness.core.errors import HarnessError
-from harness.core.files import digest, digest_lines
+from harness.core.files import digest
 from harness.core.plugin.component import COMMA_LIST, SHARED
 from harness.core.plugin.method import Method
+from harness.core.spool import digest_lines
 from systems.methods.noise.letters import letter_map
 from systems.methods.weighing import WeightOptions, chosen_weight, weighted
 from systems.translation.options import Paper, TranslatorOptions

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from harness.core.files import digest_lines
 from harness.core.plugin.context import Context
+from harness.core.spool import digest_lines
 from systems.methods.paraphrase.translators import Noise
 from systems.neural import hub
 from systems.neural.machine import device_of
