@@ -35,7 +35,7 @@ def coded(
         codes = [*map(known.__getitem__, distinct)]
         table = _array(b"".join(codes), np.fromiter(map(len, codes), np.int64), "large_binary")
         data, offsets = _contents(table.take(words.indices))
-        yield data, offsets[np.from_dlpack(rows.offsets)]
+        yield data, offsets[np.from_dlpack(rows.offsets).astype(np.int64)]
 
 
 def _array(data: bytes, sizes: NDArray[Any], kind: str) -> Any:
