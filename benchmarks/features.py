@@ -32,7 +32,7 @@ OPENPYXL = "import openpyxl; list(openpyxl.load_workbook('train.xlsx', read_only
 ON_TASK = ("--task", "task.toml")
 
 
-def make_data(scale):
+def make_data(scale, systems=SYSTEMS):
     rng = random.Random(0)
     words = ["".join(rng.choices("abdeiklmnoprstu", k=rng.randint(2, 9))) for _ in range(20_000)]
     zipf = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
@@ -52,8 +52,8 @@ def make_data(scale):
     references = [sentence() for _ in range(SEGMENTS * scale)]
     write("reference", references)
     write("source", (line[::-1] for line in references))
-    for number in range(SYSTEMS):
-        share = 0.2 + number / 60
+    for number in range(systems):
+        share = 0.2 + number / (2 * systems)
         spoiled = (
             " ".join(rng.choice(words) if rng.random() < share else w for w in line.split())
             for line in references
@@ -61,7 +61,7 @@ def make_data(scale):
         write(f"T{number}_primary_xx_to_en.txt", spoiled)
     write("task.toml", [TASK])
     write("rush.toml", [COMPETITION])
-    return [f"T{number}_primary_xx_to_en.txt" for number in range(SYSTEMS)]
+    return [f"T{number}_primary_xx_to_en.txt" for number in range(systems)]
 
 
 def features(files):
@@ -133,6 +133,13 @@ def measured(scale, only):
     return costs, site
 
 
+def report_size(runs):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        workspace = harness.Workspace("python")
+        workspace.submit(make_data(1, runs), task="task.toml")
+        return workspace.report("site").stat().st_size / 1000
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", default=())
@@ -150,6 +157,9 @@ def main():
             f"{sizes[1][0][name][1] / sizes[0][0][name][1]:.1f}",
         ]
         print(" | ".join([name, *cells]))
+    if not asked.only or "report" in asked.only:
+        for runs in (SYSTEMS, 10 * SYSTEMS):
+            print(f"The report's first page with {runs} runs: {report_size(runs):.0f} KB")
 
 
 if __name__ == "__main__":

@@ -65,7 +65,9 @@ class Learner:
 
     def _clip(self) -> bool:
         """Says whether the gradient can be used. In fp16 it may overflow, until the loss is scaled less."""
-        norm = nn.utils.clip_grad_norm_(self.weights, self.options.clip_norm or torch.inf, foreach=True)
+        norm = nn.utils.get_total_norm([w.grad for w in self.weights if w.grad is not None], foreach=True)
+        if 0 < self.options.clip_norm < norm:
+            nn.utils.clip_grads_with_norm_(self.weights, self.options.clip_norm, norm, foreach=True)
         return not self.scaler.is_enabled() or bool(norm.isfinite())
 
     def judge(self, batches: Sequence[Bitext]) -> float:

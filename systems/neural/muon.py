@@ -17,6 +17,11 @@ _MOMENTUM = 0.9
 _NEWTON_SCHULZ = ((7.684, -20.97, 14.565), (3.324, -2.314, 0.433), (2.069, -1.427, 0.322))
 """For each iteration, a, b and c of ax + bx³ + cx⁵: the nearest to a constant over the range that the one
 before leaves (Amsel et al., 2025), with room for bf16's rounding."""
+_HALVED_FROM = 192
+"""With this many rows, each half is orthogonalised by itself.
+
+That learns as well, for under half the work.
+"""
 _ADAM_RMS = 0.2
 """The usual size of an entry of Adam's update. Matching it lets both share a learning rate."""
 
@@ -63,8 +68,10 @@ class Muon(torch.optim.Optimizer):
             ahead = weight.grad.lerp_(momentum, _MOMENTUM)
             pair = (weight.T, ahead.T) if weight.shape[0] > weight.shape[1] else (weight, ahead)
             alike[pair[0].shape].append(pair)
-        for (_, columns), pairs in alike.items():
-            updates = orthogonalise(torch.stack([ahead for _, ahead in pairs]).to(self.dtype))
+        for (rows, columns), pairs in alike.items():
+            stacked = torch.stack([ahead.to(self.dtype) for _, ahead in pairs])
+            block = rows // 2 if rows >= _HALVED_FROM and rows % 2 == 0 else rows
+            updates = orthogonalise(stacked.view(-1, block, columns)).view_as(stacked)
             for (weight, _), update in zip(pairs, updates, strict=True):
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.add_(update, alpha=-group["lr"] * _ADAM_RMS * columns**0.5)

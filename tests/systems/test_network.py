@@ -12,9 +12,10 @@ from subword_nmt.learn_bpe import learn_bpe
 from harness.core.text.spelling import canonical
 from systems.neural import schedule
 from systems.neural.hub import load_model
-from systems.neural.muon import orthogonalise
+from systems.neural.muon import Muon, orthogonalise
 from systems.neural.operations import attend, dropout
 from systems.neural.options import TrainingOptions
+from systems.neural.threads import Workers
 from systems.neural.tokens import Bitext, Tokens
 from systems.translation.engines.export import export
 from systems.translation.layout import Layout
@@ -149,3 +150,14 @@ class Looking(Translator):
     options = sets(**TINY, max_epochs=2)
     assert cli.json("run", write("looking.py", code), "--task", toy_task(), *options)["stats"]["flushing"]
     assert float("1e-300") * 1e-10 > 0
+
+
+def test_muon_evens_out_each_half_of_a_large_matrix():
+    torch.manual_seed(0)
+    weight = torch.zeros(512, 192, requires_grad=True)
+    weight.grad = torch.randn(512, 192) * torch.logspace(0, -1, 192)
+    muon = Muon([weight], 0.0, torch.float32, Workers())
+    muon.param_groups[0]["lr"] = 1.0
+    muon.step()
+    values = torch.linalg.svdvals(weight.detach().T.reshape(2, 96, 512)) / (0.2 * 512**0.5)
+    assert values.min() > 0.6 and values.max() < 1.3
