@@ -26,7 +26,16 @@ class Boards(list[Board]):
 
     @property
     def all_notes(self) -> list[str]:
-        return list(dict.fromkeys([*(note for board in self for note in board.notes), *self.notes]))
+        """A note that does not hold for every board says which it is about."""
+        about: dict[str, list[str]] = defaultdict(list)
+        for board in self:
+            for note in board.notes:
+                about[note].append(board.title)
+        placed = [
+            note if len(titles) >= len(self) else f"{note} ({'; '.join(titles)})"
+            for note, titles in about.items()
+        ]
+        return list(dict.fromkeys([*placed, *self.notes]))
 
     def to_csv(self) -> str:
         """All boards in one table, unrounded."""

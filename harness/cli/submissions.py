@@ -19,7 +19,7 @@ from harness.cli.common import (
     open_workspace,
     print_json,
 )
-from harness.core.errors import UsageError
+from harness.core.errors import UsageError, counted
 from harness.core.settings import Normalize, Tokenize
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def score(
     for key, signature in scored[0].signatures.items():
         terminal.say(f"{scored[0].scales[key].label}: {signature}", "dim")
     if scored[0].unscored:
-        terminal.say(f"Not scored: {scored[0].unscored:,} lines have no reference.")
+        terminal.say(f"Not scored, for lack of a reference: {counted(scored[0].unscored, 'line')}.")
 
 
 def validate(

@@ -54,6 +54,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Choose from: {listing(names)}." if names else "There are none."
 
 
+def counted(number: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def listing(names: Iterable[str], most: int = 40) -> str:
     every = list(names)
     rest = f" and {len(every) - most:,} more" if len(every) > most else ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.core.errors import listing
+from harness.core.errors import counted, listing
 from harness.core.task import Task
 from harness.core.testset import DEV, LABEL
 from harness.core.text import scripts
@@ -92,7 +92,7 @@ def unseen_labels(loaded: TaskData) -> Iterator[Finding]:
             and (unseen := [label for label in test.references[0] if label not in taught])
         ):
             labels = listing(sorted(set(unseen)), 8)
-            message = f"{len(unseen):,} rows have a label that no training row has: {labels}."
+            message = f"no training row has the label of {counted(len(unseen), 'row')}: {labels}."
             yield Finding("unseen-labels", _place(name), message)
 
 
@@ -116,14 +116,18 @@ def _gap_findings(
 ) -> Iterator[Finding]:
     filled = [[any(row) for row in zip(*files, strict=True)] for files in streams.values()]
     if half := sum(any(row) and not all(row) for row in zip(*filled, strict=True)):
-        fate = "kept. One with no reference is not scored" if place.startswith("[test") else "dropped"
-        yield Finding("half-empty", place, f"{half:,} rows lack a side, and are {fate}.")
+        fate = "kept, but not scored without a reference" if place.startswith("[test") else "dropped"
+        yield Finding(
+            "half-empty", place, f"a side is missing in {counted(half, 'row')}. Such rows are {fate}."
+        )
     if fewer := sum(
         any(row) and not all(row) for files in streams.values() for row in zip(*files, strict=True)
     ):
-        yield Finding("missing-references", place, f"{fewer:,} rows lack one of their references.")
+        yield Finding("missing-references", place, f"a reference is missing in {counted(fewer, 'row')}.")
     if breaks := counts["line_breaks_in_cells"]:
-        yield Finding("line-breaks", place, f"{breaks:,} cells hold line breaks, which are read as spaces.")
+        yield Finding(
+            "line-breaks", place, f"the line breaks in {counted(breaks, 'cell')} are read as spaces."
+        )
 
 
 def _text_findings(place: str, sides: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
@@ -165,6 +169,7 @@ def _alignment_findings(place: str, left: Sequence[str], right: Sequence[str]) -
     )
     if len(odd := np.flatnonzero(np.abs(ratios - np.nanmedian(ratios)) > np.log(_ODD_RATIO))):
         message = (
-            f"in {len(odd):,} pairs, from this one, a side is over {_ODD_RATIO} times too long for the other."
+            f"in {counted(len(odd), 'pair')}, from this one, "
+            f"a side is over {_ODD_RATIO} times too long for the other."
         )
         yield Finding("length-ratio", f"{place}, row {odd[0] + 1}", message)

@@ -29,6 +29,15 @@ def test_the_slice_turns_the_order_and_stands_beside_the_whole(cli, task):
         assert "Novel chrF" in cli("leaderboard", "--format", form).out
 
 
+def test_the_overview_says_which_board_a_note_is_about(cli, task):
+    cli("run", "copy", "--task", task)
+    shown = cli("leaderboard", "--overview", "--task", task, "--test", "main").out
+    assert "4 of 24 segments" in shown and "(toy / main)" not in shown
+    cli("run", "copy", "--task", toy_task("other"))
+    notes = [line for line in cli("leaderboard", "--overview").out.splitlines() if "4 of 24 segments" in line]
+    assert len(notes) == 1 and notes[0].endswith("(toy / main)")
+
+
 def test_submitted_files_have_it_too(cli, task):
     cli("submit", write("north.txt", ["x"] * 20 + FRESH), "--task", task, "--team", "North")
     assert cli.json("leaderboard", "--slice", "novel")[0]["scores"]["chrf"] == 100

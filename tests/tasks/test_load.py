@@ -190,7 +190,7 @@ def test_two_forms_in_one_file_are_named_until_the_task_lists_its_labels(cli):
 def test_a_few_unseen_labels_are_reported_and_none_seen_is_refused(cli):
     task = topic_task()
     relabelled("test.csv", lambda n, label: {0: "new", 1: "-1"}.get(n, label))
-    assert "1 rows have a label that no training row has: new" in cli("task", "check", task).out
+    assert "no training row has the label of 1 row: new" in cli("task", "check", task).out
     assert cli.json("run", "majority", "--task", task)["tests"]["main"]["unscored"] == 1
     for hidden in ("-1", "7"):
         relabelled("test.csv", lambda *_, hidden=hidden: hidden)
