@@ -6,11 +6,19 @@ import platform
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 HARNESS = Path(sys.executable).with_name("harness")
+LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as costs:
+    print(time.perf_counter() - began, usage.ru_maxrss / 1024, file=costs)
+sys.exit(bool(status))
+"""
+"""A child's peak memory starts at its parent's, so the parent must be small."""
 TRAIN_ONLY = """
 from systems import Translator
 
@@ -37,18 +45,16 @@ class Cost:
 
 def timed(*command, **variables) -> Cost:
     """The whole process, start-up included."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=out, stderr=err, env=os.environ | variables
+    with tempfile.NamedTemporaryFile("w+") as costs:
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", LAUNCHER, costs.name, *map(str, command)],
+            capture_output=True,
+            text=True,
+            env=os.environ | variables,
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - began, status
-        out.seek(0)
-        err.seek(0)
-        if status:
-            sys.exit(err.read())
-        return Cost(seconds, usage.ru_maxrss / 1024, out.read())
+        if done.returncode:
+            sys.exit(done.stderr)
+        return Cost(*map(float, costs.read().split()), done.stdout)
 
 
 def sets(**options):

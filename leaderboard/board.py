@@ -1,5 +1,6 @@
 """A board: runs that can fairly be compared, ranked with their uncertainty."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -179,6 +180,15 @@ class Board:
         names = shortened([row.name for row in self.rows])
         return replace(self, rows=[replace(row, name=n) for row, n in zip(self.rows, names, strict=True)])
 
+    @property
+    def labels(self) -> list[str]:
+        """The rows' names, for where no team is shown: one that several rows have comes with its team."""
+        uses = Counter(row.name for row in self.rows)
+        return [
+            f"{row.first.team} {row.name}" if row.first.team and uses[row.name] > 1 else row.name
+            for row in self.rows
+        ]
+
     def breakdown(self, key: str) -> Table:
         """Each row's score for each value of a key, with no test."""
         parts, scale = Slice().split(key, self.keys[key]), self.scales[self.metric]
@@ -193,10 +203,10 @@ class Board:
         tops = [pick((score for score in column if score is not None), default=None) for column in columns]
         rows = [
             [
-                Cell(row.name),
+                Cell(label),
                 *(value_cell(score, scale, top) for score, top in zip(scores, tops, strict=True)),
             ]
-            for row, *scores in zip(self.rows, *columns, strict=True)
+            for label, *scores in zip(self.labels, *columns, strict=True)
         ]
         header = ["Name", *(f"{value} ({len(part.segments or ()):,})" for value, part in parts.items())]
         return Table(f"{scale.label} by {key}", header, rows, 1)

@@ -69,7 +69,7 @@ def _pages(boards: Boards, texts: Mapping[int, Texts], all_options: bool) -> Ite
         yield links[run.id], _render("run", run=run, options=options, places=places, links=links)
     for number, segments in texts.items():
         board = boards[number]
-        data = {"names": [row.name for row in board.rows], **vars(segments)}
+        data = {"names": board.labels, **vars(segments)}
         yield f"segments/{number + 1}.html", _render("segments", board=board, data=data)
 
 

@@ -29,6 +29,23 @@ def board(cli):
     cli("submit", write("Lions_primary_xx_to_en.txt", [MARKUP] * 40), "--task", task, "--name", MARKUP)
 
 
+def test_teams_whose_files_have_one_name_are_told_apart_in_the_plots(cli):
+    task = toy_task(extra='metrics = ["chrf"]')
+    for team, share in (("North", 0.1), ("South", 0.5)):
+        cli(
+            "submit",
+            write("out.txt", spoiled(lines_of("toy.test.en"), share)),
+            "--task",
+            task,
+            "--team",
+            team,
+        )
+    cli("report", "-o", "site")
+    page = html.parse("site/index.html")
+    assert page.xpath("//div[contains(@class, 'interval')]/span/text()") == ["North out.txt", "South out.txt"]
+    assert page.xpath("//table[@class='matrix']//th[@scope='row']/text()")[1] == "2. South out.txt"
+
+
 def test_text_is_published_only_when_asked_and_leaves_when_not(cli, board):
     for flags, expected in [
         (["--references"], (True, True)),

@@ -17,7 +17,9 @@ LONGEST_WORD = 32
 NO_CANDIDATE = -1
 DISTANCES = 16
 """A draw is stored as `candidate * DISTANCES + distance`."""
-_BLOCK, _STRETCH = 1024, 256
+_BLOCK = 960
+"""Lanes. With a power of two, all rows would compete for the same places in the processor's cache."""
+_STRETCH = 256
 _FAR = 255
 Array = NDArray[Any]
 
@@ -44,20 +46,27 @@ def distances(words: Spelled, vocabulary: Spelled, alphabet_size: int, farthest:
     """Fill `table`, [words, vocabulary], exactly up to `farthest`. The vocabulary goes by length."""
     size, lengths = len(vocabulary.starts) - 1, np.diff(vocabulary.starts)
     places = np.zeros((alphabet_size, _BLOCK), np.uint32)  # Bit i: the lane's word has this letter at i.
-    used, up, down = np.zeros(_BLOCK, np.uint32), np.zeros(_BLOCK, np.uint32), np.zeros(_BLOCK, np.uint32)
+    used = np.zeros(_BLOCK, np.uint32)
+    # A column for each letter of a word. They also serve the next word, as far as it begins alike.
+    columns = np.zeros((LONGEST_WORD + DISTANCES, 2, _BLOCK), np.uint32)
+    columns[0, 0] = 0xFFFFFFFF
     for first in range(0, size, _BLOCK):
         last = min(first + _BLOCK, size)
         for lane in range(last - first):
             used[lane] = (1 << lengths[first + lane]) - 1
             for at in range(lengths[first + lane]):
                 places[vocabulary.letters[vocabulary.starts[first + lane] + at], lane] |= 1 << at
+        previous = words.letters[:0]
         for row in range(len(table)):
             word = words.letters[words.starts[row] : words.starts[row + 1]]
             if lengths[first] - farthest <= len(word) <= lengths[last - 1] + farthest:
-                up[:], down[:] = 0xFFFFFFFF, 0
-                for letter in word:
-                    _advance(places[letter], up, down)
-                _read(up, down, used, len(word), table[row, first:last])
+                same = 0
+                while same < min(len(word), len(previous)) and word[same] == previous[same]:
+                    same += 1
+                for at in range(same, len(word)):
+                    _advance(places[word[at]], columns[at], columns[at + 1])
+                _read(columns[len(word)], used, len(word), table[row, first:last])
+                previous = word
             else:
                 table[row, first:last] = _FAR
         for index in range(first, last):
@@ -66,19 +75,21 @@ def distances(words: Spelled, vocabulary: Spelled, alphabet_size: int, farthest:
 
 
 @compiled
-def _advance(match: Array, up: Array, down: Array) -> None:
+def _advance(match: Array, column: Array, following: Array) -> None:
     """The next column of each lane's table. `up` and `down` mark where it rises and falls by one."""
+    up, down = column[0], column[1]
     for lane in range(len(match)):
         same = uint32(
             uint32(uint32((match[lane] & up[lane]) + up[lane]) ^ up[lane]) | match[lane] | down[lane]
         )
         more = uint32(uint32(down[lane] | uint32(~(same | up[lane]))) << 1 | 1)
         less = uint32(uint32(same & up[lane]) << 1)
-        up[lane], down[lane] = less | uint32(~(same | more)), same & more
+        following[0, lane], following[1, lane] = less | uint32(~(same | more)), same & more
 
 
 @compiled
-def _read(up: Array, down: Array, used: Array, length: int, out: Array) -> None:
+def _read(column: Array, used: Array, length: int, out: Array) -> None:
+    up, down = column[0], column[1]
     for lane in range(len(out)):
         out[lane] = uint8(length + _ones(up[lane] & used[lane]) - _ones(down[lane] & used[lane]))
 
