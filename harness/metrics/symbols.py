@@ -13,6 +13,8 @@ from harness.core.spans import spans
 from harness.metrics.aggregation import Array
 
 T = TypeVar("T")
+_IS_VISIBLE = ~np.strings.isspace(np.arange(0x3002, dtype=np.int32).view("U1"))
+"""By code point, to one past the last white space."""
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,12 @@ class Symbols:
     lengths: Array
 
     @classmethod
-    def of_characters(cls, lines: Iterable[str]) -> "Symbols":
+    def of_characters(cls, lines: Sequence[str]) -> "Symbols":
         """White space is left out."""
-        squeezed = ["".join(line.split()) for line in lines]
-        ids = np.frombuffer("".join(squeezed).encode("utf-32-le"), np.uint32).astype(np.int64)
-        return cls(ids, np.fromiter(map(len, squeezed), np.int64))
+        codes = np.frombuffer("".join(lines).encode("utf-32-le"), np.int32)
+        kept = np.flatnonzero(_IS_VISIBLE.take(codes, mode="clip"))
+        ends = np.fromiter(map(len, lines), np.int64, len(lines)).cumsum()
+        return cls(codes[kept].astype(np.int64), np.diff(np.searchsorted(kept, ends), prepend=0))
 
     @classmethod
     def of(cls, segments: Sequence[Sequence[T]], number: Callable[[T], int]) -> "Symbols":

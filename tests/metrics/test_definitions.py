@@ -22,6 +22,7 @@ from harness.metrics import scoring
 from harness.metrics.base import Settings
 from harness.metrics.porter import stem
 from harness.metrics.registry import METRICS
+from harness.metrics.symbols import Symbols
 from harness.metrics.ter_kernel import count_edits
 from harness.metrics.tokenizers import Tokenizer
 from harness.metrics.wordnet import synonyms
@@ -240,3 +241,10 @@ ENDINGS = "a e i o y l s t n g d b w ll ion ing ed ies ied eed alli logi ent at 
 )
 def test_stems_equal_nltks(word):
     assert stem(word) == PorterStemmer().stem(word)
+
+
+def test_characters_leave_out_all_that_python_splits_at():
+    text = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x110000)]))
+    symbols = Symbols.of_characters(["", text, " ", "a b"])
+    assert symbols.ids[:-2].tolist() == list(map(ord, "".join(text.split())))
+    assert symbols.lengths.tolist() == [0, len(symbols.ids) - 2, 0, 2]
