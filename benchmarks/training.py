@@ -30,8 +30,8 @@ SMALL = {"width": 128, "feed_forward": 384, "batch_tokens": 1000, "learning_rate
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task")
-    parser.add_argument("--steps", type=int, default=120)
-    parser.add_argument("--long-steps", type=int, default=2500)
+    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--long-steps", type=int, default=2300)
     asked = parser.parse_args()
     engines = {
         "fairseq": {"engine": "fairseq"},

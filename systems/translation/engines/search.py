@@ -87,12 +87,16 @@ class CTranslate2Search(Search):
         # Loading limits the calling thread to one OpenMP thread, which would bind torch afterwards too.
         with ThreadPoolExecutor(1) as aside:
             loading = aside.submit(
-                ctranslate2.Translator, folder, inter_threads=min(cores, 16), intra_threads=1
+                ctranslate2.Translator,
+                folder,
+                inter_threads=min(cores, 16),
+                intra_threads=1,
+                max_queued_batches=-1,
             )
         self._translator = loading.result()
 
     def batch_tokens(self, decoding: Decoding) -> int:
-        return 600
+        return 350
 
     def _search(
         self, batches: list[Batch], prefix: Ids, decoding: Decoding, no_repeat: int
