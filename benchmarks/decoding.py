@@ -77,7 +77,7 @@ def main():
         scratch, speeds, timer = Path(name), {}, FairseqTimer()
         original = Workspace(asked.workspace).show(asked.run)
         twin = fairseq_twin(original, asked.task, scratch)
-        for decoder in ("fairseq", "transformers", "torch", "ctranslate2"):
+        for decoder in ("fairseq", "ctranslate2", "torch", "transformers"):
             if decoder == "fairseq":
                 run = Workspace(scratch, timer).show(twin)
                 run.options["beam"], run.record.system, run.record.origin = (

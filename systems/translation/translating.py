@@ -29,7 +29,8 @@ def translate(engine: Engine, lines: Sequence[str], decoding: Decoding) -> list[
 def candidates(engine: Engine, lines: Sequence[str], decoding: Decoding) -> list[list[str]]:
     """For each line, its translation and then the others that the search found."""
     rows = [row for row, size in enumerate(engine.lengths(lines)) if size <= engine.options.max_tokens]
-    found = dict(zip(rows, _search(engine, [lines[row] for row in rows], decoding), strict=True))
+    every = replace(decoding, n_best=decoding.search == "beam")
+    found = dict(zip(rows, _search(engine, [lines[row] for row in rows], every), strict=True))
     return [
         [t.text for t in (_chosen(found[row], decoding), *found[row])]
         if row in found
@@ -42,7 +43,7 @@ def _search(engine: Engine, lines: list[str], decoding: Decoding) -> list[list[T
     found = engine.translate(lines, decoding) if lines else []
     if not (found and decoding.search == "mbr" and decoding.with_beam):
         return found
-    by_beam = engine.translate(lines, replace(decoding, search="beam"))
+    by_beam = engine.translate(lines, replace(decoding, search="beam", n_best=True))
     return [[*n_best[: engine.options.beam], *drawn] for n_best, drawn in zip(by_beam, found, strict=True)]
 
 

@@ -29,7 +29,7 @@ class Decoding:
     end_penalty: float = 0.0
     """Taken off the log-probability of each token that ends a sentence, for a model that stops too soon."""
     n_best: bool = False
-    """Whether every engine must give the whole beam with its scores, so that one search tries any penalty."""
+    """Whether an engine must give the whole beam with its scores, and not only the best hypothesis."""
 
     @property
     def temperature(self) -> float:

@@ -107,7 +107,7 @@ class CTranslate2Search(Search):
                 [[pieces[index] for index in source] for source in batch.ids],
                 target_prefix=[[pieces[index] for index in prefix]] * len(batch.ids) if prefix else None,
                 beam_size=options.beam,
-                num_hypotheses=options.beam,
+                num_hypotheses=options.beam if decoding.n_best else 1,
                 length_penalty=decoding.length_penalty,
                 no_repeat_ngram_size=no_repeat,
                 suppress_sequences=[[SPECIALS[index]] for index in (BOS, PAD, UNK)],
