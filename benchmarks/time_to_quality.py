@@ -2,8 +2,8 @@
 
 python benchmarks/time_to_quality.py TASK [--minutes 30] [--ratios 10 5 2]
 
-Each engine has its own default recipe, and a schedule that ends with its budget. Both decode by beam search.
-harness is tried once so, and once with its default decoding, which fairseq lacks.
+Each engine has its own default recipe, and both decode by beam search. harness is also tried with its default
+decoding, which fairseq lacks. The minutes are those of training alone.
 """
 
 import argparse

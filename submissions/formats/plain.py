@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness.core.errors import suggest
-from harness.core.readers.lines import filled_length, one_line
+from harness.core.readers.lines import filled_length, one_line, segments
 from harness.core.testset import TestSet
 from harness.core.text.labels import LabelSet
 from submissions.base import File, Output, Reading
@@ -22,7 +22,7 @@ def write_sources(test: TestSet) -> str:
 
 def read(file: File, test: TestSet) -> Reading:
     """Blank lines beyond the last segment are no segments."""
-    lines, wanted = [line.rstrip() for line in file.lines()], len(test.sources)
+    lines, wanted = list(segments(file.lines(), file.name)), len(test.sources)
     filled = filled_length(lines)
     if not filled <= wanted <= len(lines):
         message = f"it has {filled:,} lines but the test set has {wanted:,}."

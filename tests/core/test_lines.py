@@ -1,3 +1,4 @@
+import csv
 import gzip
 
 import pytest
@@ -22,6 +23,13 @@ def test_endings_marks_and_compression_change_nothing(tmp_path, lines, ending, b
     data = ("\ufeff" * bom + ending.join(lines) + ending * last).encode()
     path = write(tmp_path / "a.gz", gzip.compress(data)) if packed else write(tmp_path / "a", data)
     assert read_lines(path) == lines
+
+
+@given(st.lists(st.text('a ,;"\t').map(str.rstrip), min_size=1), st.sampled_from(",;\t"))
+def test_a_column_from_a_spreadsheet_is_read_as_its_cells(tmp_path, cells, separator):
+    with (path := tmp_path / "a.CSV").open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([cell] for cell in cells)
+    assert read_lines(path) == cells
 
 
 @pytest.mark.parametrize("inner", ["\u2028", "\x85", "\f", "\r"])

@@ -41,6 +41,16 @@ def archive(name, members):
     return name
 
 
+@pytest.mark.parametrize(("name", "exact"), [("out.csv", True), ("out.txt", False)])
+def test_quotes_are_text_except_around_the_cells_of_a_table(cli, name, exact):
+    toy_task(extra='metrics = ["chrf"]')
+    write(Path(name), [f'"{line}"' for line in lines_of("toy.test.en")])
+    (run,) = cli.json("submit", name, "--task", "toy.toml")
+    (test,) = run["tests"].values()
+    loose = cli("score", name, "--ref", "toy.test.en", "--lang", "en", "--metrics", "chrf").out
+    assert (test["scores"]["chrf"] == 100) == ("100.0" in loose) == exact
+
+
 def test_the_latest_file_for_a_team_and_role_stands(cli):
     toy_task(extra='metrics = ["chrf"]')
     (first,), (second,) = send(cli, 0), send(cli, 0.5, PRIMARY.replace("SOUTH", "South"))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from harness.core.errors import FileError
-from harness.core.readers.lines import filled_length, open_lines
+from harness.core.readers.lines import filled_length, open_lines, segments
 from harness.core.spool import picked, spooled
 
 
@@ -12,7 +12,7 @@ def read_aligned(
     paths: Sequence[Path], keep: Callable[[Iterable[str]], Sequence[str]] = spooled
 ) -> list[Sequence[str]]:
     """Files with the same number of lines, less those at the end that are blank in all of them."""
-    texts = [keep(map(str.rstrip, open_lines(path))) for path in paths]
+    texts = [keep(segments(open_lines(path), path)) for path in paths]
     lengths = [filled_length(lines) for lines in texts]
     size = max(lengths)
     for path, lines, length in zip(paths, texts, lengths, strict=True):

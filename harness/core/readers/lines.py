@@ -16,6 +16,7 @@ from harness.core.errors import FileError
 from harness.core.files import blocks, replacing
 
 _BLOCK_BYTES = 1 << 16
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 
 
@@ -75,9 +76,20 @@ def _file_blocks(path: Path) -> Iterator[list[str]]:
             raise FileError(path, f"it is not a whole gzip file ({error}).") from None
 
 
+def unquoted(cell: str) -> str:
+    """A well-formed quoted cell's text. Any other cell is left as it is."""
+    return match[1].replace('""', '"') if (match := _QUOTED.fullmatch(cell)) else cell
+
+
+def segments(lines: Iterable[str], file: str | Path) -> Iterator[str]:
+    """Lines less trailing white space, which no metric sees, and less the quoting of a one-column table."""
+    texts = map(str.rstrip, lines)
+    is_table = str(file).lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+    return (unquoted(text).rstrip() for text in texts) if is_table else texts
+
+
 def read_lines(path: Path) -> list[str]:
-    """A file's lines, less trailing white space, which no metric sees."""
-    return [line.rstrip() for line in open_lines(path)]
+    return list(segments(open_lines(path), path))
 
 
 def filled_length(lines: Sequence[str]) -> int:

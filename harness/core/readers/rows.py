@@ -12,7 +12,7 @@ from typing import Any
 
 from harness.core import limits
 from harness.core.errors import FileError
-from harness.core.readers.lines import open_lines, require_file
+from harness.core.readers.lines import open_lines, require_file, unquoted
 
 Row = tuple[int, list[str]]
 """A row's line or number in its file, and its cells."""
@@ -20,7 +20,6 @@ Row = tuple[int, list[str]]
 _NESTED = "\0"
 """Starts a cell that holds a list or an object, as JSON. No text starts so."""
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 def cell_text(value: object) -> str:
@@ -88,7 +87,7 @@ def tsv_rows(path: Path) -> Iterator[Row]:
     """A row is one line, whatever quotation marks it holds. A well-formed quoted cell is unquoted."""
     for number, line in enumerate(open_lines(path), start=1):
         cells = line.rstrip("\r\n").split("\t") if line.rstrip("\r\n") else []
-        yield number, [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells]
+        yield number, list(map(unquoted, cells))
 
 
 def json_objects(lines: Iterator[str], file: object, **options: Any) -> Iterator[tuple[int, dict[str, Any]]]:
