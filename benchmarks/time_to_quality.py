@@ -27,7 +27,8 @@ def main():
             print(f"{title}: chrF {scores['chrf']:.1f}, BLEU {scores['bleu']:.1f}", flush=True)
             return record["id"], scores["chrf"]
 
-        task = ("--task", asked.task)
+        # fairseq validates at every checkpoint, which would take a seventh of its time.
+        task = ("--task", asked.task, *sets(checkpoint_seconds=10_000))
         _, goal = run(
             f"fairseq, {asked.minutes:g} minutes", *task, *sets(engine="fairseq", max_minutes=asked.minutes)
         )

@@ -72,21 +72,21 @@ class Model1:
         source_size, target_size = sizes
         weights = np.ones(len(source)) if weights is None else weights
         counts = np.bincount(target.ids, minlength=target_size) + 1
-        self._frequency, self._table = counts / counts.sum(), np.ones((target_size, source_size), np.float32)
+        self._frequency, self.table = counts / counts.sum(), np.ones((target_size, source_size), np.float32)
         for _ in range(_ITERATIONS):
-            expected = np.full_like(self._table, 1e-9)
-            _count(self._table, *_arrays(source, target), weights, expected)
-            self._table = expected / expected.sum(0, keepdims=True)
+            expected = np.full_like(self.table, 1e-9)
+            _count(self.table, *_arrays(source, target), weights, expected)
+            self.table = expected / expected.sum(0, keepdims=True)
 
     def scores(self, source: Tokens, target: Tokens) -> Floats:
         """The mean log of how much likelier the source makes each target token."""
         scores = np.empty(len(source))
-        _gains(self._table, self._frequency, *_arrays(source, target), scores)
+        _gains(self.table, self._frequency, *_arrays(source, target), scores)
         return scores
 
     def links(self, source: Tokens, target: Tokens) -> Floats:
         """[target word, source word]: how much of the one comes from the other. Rows are one pair's words."""
-        odds = self._table[np.ix_(target.ids, np.append(source.ids, EOS))]
+        odds = self.table[np.ix_(target.ids, np.append(source.ids, EOS))]
         odds = (odds / odds.sum(1, keepdims=True))[:, :-1]
         summed = np.add.reduceat(np.add.reduceat(odds, source.offsets[:-1], 1), target.offsets[:-1], 0)
         return np.asarray(summed / target.lengths[:, None])

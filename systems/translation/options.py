@@ -48,6 +48,8 @@ class TranslatorOptions(DecodingOptions, TrainingOptions):
     """Depth of the encoder."""
     decoder_layers: int = Field(2, gt=0)
     """Depth of the decoder."""
+    aligned_embeddings: bool = False
+    """Start from embeddings that are counted from the pairs, not from random ones."""
     dropout: float = Field(0.2, ge=0, lt=1)
     """Dropout on embeddings and on each sublayer's output."""
     attention_dropout: float = Field(0.0, ge=0, lt=1)

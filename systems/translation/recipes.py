@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from statistics import fmean
 from typing import cast
 
@@ -62,8 +63,17 @@ PLAIN: Recipe = {
     "subword_sampling": 0.0,
     "noise_ramp_epochs": 0,
     "join_pairs": 0.0,
+    "aligned_embeddings": False,
 }
-_FAIRSEQ: Recipe = {**PLAIN, "learning_rate": 0.003, "dropout": 0.1, "weight_decay": 0.05}
+_FAIRSEQ: Recipe = {
+    **PLAIN,
+    "learning_rate": 0.002,
+    "warmup_steps": 800,
+    "dropout": 0.1,
+    "weight_decay": 0.05,
+}
+_FAIRSEQ_BRIEFLY: Recipe = {**_FAIRSEQ, "learning_rate": 0.003, "warmup_steps": 100}
+_BRIEF_STEPS = 1_000
 _PAPER: Recipe = {
     **_BASE,
     **PLAIN,
@@ -114,8 +124,10 @@ def suited(asked: TranslatorOptions, corpus: Corpus, device: str) -> Recipe:
     if asked.pretrained:
         return {**_FINE_TUNING, **stopping, "learning_rate": 5e-4 if asked.lora_rank else 1e-4}
     subwords = round(corpus.characters / _CHARACTERS_A_SUBWORD / 500) * 500
+    in_a_hurry = device != "cuda" and (asked.max_minutes or inf) < _QUICK_MINUTES
     recipe: Recipe = {
         **stopping,
+        "aligned_embeddings": in_a_hurry and corpus.pairs >= _TINY_PAIRS,
         "vocab_size": min(max(subwords, _FEWEST_SUBWORDS), _MOST_SUBWORDS),
         "max_epochs": max(_FEWEST_EPOCHS, round(_EPOCHS * min(1, _FULL_PAIRS / max(corpus.pairs, 1)))),
         "join_pairs": 0.5 if corpus.dev_length > _LONGER_DEV else 0.0,
@@ -128,11 +140,14 @@ def suited(asked: TranslatorOptions, corpus: Corpus, device: str) -> Recipe:
         recipe |= {**_QUICK, "max_epochs": min(_SMALL_EPOCHS, cast(int, recipe["max_epochs"]))}
     elif device == "cuda":
         recipe |= _GPU_LARGE if corpus.pairs >= _LARGE_PAIRS else _GPU
-    elif asked.max_minutes and asked.max_minutes < _QUICK_MINUTES:
+    elif in_a_hurry:
         recipe |= _QUICK
     if asked.max_steps:
         recipe["max_epochs"] = None
-    return recipe | _FAIRSEQ if asked.engine == "fairseq" else recipe
+    if asked.engine == "fairseq":
+        is_brief = in_a_hurry or (asked.max_steps or inf) < _BRIEF_STEPS or corpus.pairs < _TINY_PAIRS
+        recipe |= _FAIRSEQ_BRIEFLY if is_brief else _FAIRSEQ
+    return recipe
 
 
 def for_several(asked: TranslatorOptions, alone: Sequence[TranslatorOptions], pooled: Recipe) -> Recipe:

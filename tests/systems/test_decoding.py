@@ -72,6 +72,15 @@ def test_the_recipe_follows_the_corpus():
     assert recipe(100_000, "a" * 100) == (8_000, 192, 30, 0)
 
 
+@pytest.mark.parametrize(
+    ("budget", "steps"), [({}, 800), ({"max_minutes": 3}, 100), ({"max_steps": 300}, 100)]
+)
+def test_fairseq_warms_up_for_as_long_as_its_budget_allows(budget, steps):
+    asked = TranslatorOptions(engine="fairseq", **budget)
+    recipe = recipes.suited(asked, recipes.Corpus(20_000, 4_000_000, 1.0), "cpu")
+    assert (recipe["warmup_steps"], recipe["aligned_embeddings"]) == (steps, False)
+
+
 def test_our_beam_search_agrees_with_ctranslate2s(cli):
     options = {**TINY, **PLAIN, "max_steps": 150, "beam": 4, "length_penalty": 1, "precision": "fp32"}
     first = cli.json("run", "baseline", "--task", toy_task(extra=QUICK), *sets(**options))

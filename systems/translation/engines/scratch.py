@@ -61,6 +61,11 @@ class ScratchEngine(Engine):
         network = Network(options, halves, _outputs(halves, train_tokens, dev_tokens), tagged=bool(prefix))
         if self.context.start_dir:
             load_weights(network, self.context.start_dir)
+        elif options.aligned_embeddings and len(rows := train_tokens.rows_within(options.max_tokens)):
+            from systems.translation.embeddings import aligned
+
+            table = network.shared.weight.detach()
+            table.copy_(torch.from_numpy(aligned(table.numpy(), train_tokens, rows)))
         limits = (options.max_tokens, digest(codec.vocabulary.pieces), options.batch_tokens)
         fit(
             network,
