@@ -127,7 +127,6 @@ def suited(asked: TranslatorOptions, corpus: Corpus, device: str) -> Recipe:
     in_a_hurry = device != "cuda" and (asked.max_minutes or inf) < _QUICK_MINUTES
     recipe: Recipe = {
         **stopping,
-        "aligned_embeddings": in_a_hurry and corpus.pairs >= _TINY_PAIRS,
         "vocab_size": min(max(subwords, _FEWEST_SUBWORDS), _MOST_SUBWORDS),
         "max_epochs": max(_FEWEST_EPOCHS, round(_EPOCHS * min(1, _FULL_PAIRS / max(corpus.pairs, 1)))),
         "join_pairs": 0.5 if corpus.dev_length > _LONGER_DEV else 0.0,
@@ -141,7 +140,7 @@ def suited(asked: TranslatorOptions, corpus: Corpus, device: str) -> Recipe:
     elif device == "cuda":
         recipe |= _GPU_LARGE if corpus.pairs >= _LARGE_PAIRS else _GPU
     elif in_a_hurry:
-        recipe |= _QUICK
+        recipe |= {**_QUICK, "aligned_embeddings": True}
     if asked.max_steps:
         recipe["max_epochs"] = None
     if asked.engine == "fairseq":

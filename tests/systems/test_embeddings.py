@@ -38,13 +38,13 @@ def test_any_corpus_gives_each_token_a_vector_of_its_own(pairs, width):
 
 
 @pytest.mark.parametrize(
-    ("pairs", "minutes", "expected"), [(5_000, 5, True), (5_000, None, False), (500, 5, False)]
+    ("pairs", "minutes", "expected"), [(30_000, 5, True), (30_000, None, False), (5_000, 5, False)]
 )
 def test_they_are_the_default_for_a_short_budget_and_enough_pairs(pairs, minutes, expected):
     recipe = recipes.suited(
         TranslatorOptions(max_minutes=minutes), recipes.Corpus(pairs, 100 * pairs, 1), "cpu"
     )
-    assert recipe["aligned_embeddings"] == expected
+    assert TranslatorOptions(**recipe).aligned_embeddings == expected
 
 
 def test_a_run_starts_from_them(cli):
