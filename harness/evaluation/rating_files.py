@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.core.errors import FileError, listing
 from harness.core.readers import tables
-from harness.core.readers.lines import open_lines
+from harness.core.readers.lines import open_lines, suffix_of
 from harness.core.testset import TestSet
 from harness.core.text.languages import same_language
 
@@ -37,7 +37,7 @@ class Rating:
 
 def read_ratings(path: Path, test: TestSet, column: str | None) -> list[Rating]:
     """A segment that nobody rated has no rating. `column` is a plain table's column of scores."""
-    if tables.suffix_of(path) not in tables.SUFFIXES:
+    if suffix_of(path) not in tables.SUFFIXES:
         return list(_seg_score(path, test))
     head = next(iter(tables.first_rows(path).values()), [])
     if any(len(row) >= _APPRAISE_WIDTH and row[3].upper() in _APPRAISE_KINDS for row in head):

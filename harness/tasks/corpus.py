@@ -11,7 +11,7 @@ from harness.core.data import Corpus, Labelled, Pairs, Text
 from harness.core.errors import FileError
 from harness.core.readers import rows, tables
 from harness.core.readers.aligned import read_aligned
-from harness.core.readers.lines import one_line
+from harness.core.readers.lines import one_line, suffix_of
 from harness.core.spool import filled, picked
 from harness.core.task import CorpusSpec
 from harness.core.testset import LABEL
@@ -38,7 +38,7 @@ def read_columns(
     keys = [key for key, names in parts.items() for _ in names]
     names = [name for key_names in parts.values() for name in key_names]
     file = spec.file
-    if not file and len(set(names)) == 1 and tables.suffix_of(Path(str(names[0]))) == ".tmx":
+    if not file and len(set(names)) == 1 and suffix_of(Path(str(names[0]))) == ".tmx":
         file, names = Path(str(names[0])), list(keys)
     if file:
         header = tables.Header(spec.header, list(spec.parts), ask=scored or LABEL in parts)
@@ -75,7 +75,7 @@ def _unpacked(file: Path, name: str | int, cells: Sequence[str], references: boo
 
 
 def _plain(path: Path) -> Path:
-    if tables.suffix_of(path) in (*tables.SUFFIXES, ".xml", ".sgm"):
+    if suffix_of(path) in (*tables.SUFFIXES, ".xml", ".sgm"):
         raise FileError(
             path, 'this is not plain text. Name it with file = "...", and then its columns, if any.'
         )

@@ -11,7 +11,7 @@ import tomlkit
 from harness.core.errors import FileError, UsageError, listing
 from harness.core.files import write_text
 from harness.core.readers import tables
-from harness.core.readers.lines import require_file
+from harness.core.readers.lines import require_file, suffix_of
 from harness.core.task import load_task
 from harness.core.testset import LABEL
 from harness.core.text.languages import language_name
@@ -106,7 +106,7 @@ def _corpus(draft: Draft, corpus: str, home: Path, is_test: bool) -> dict[str, o
         path = Path(rest if key in draft.keys and rest else item)
         require_file(path)
         relative = os.path.relpath(path.resolve(), home)
-        if tables.suffix_of(path) in tables.SUFFIXES or format_of(path) == "xml":
+        if suffix_of(path) in tables.SUFFIXES or format_of(path) == "xml":
             return {"file": relative, **_columns(draft, path, is_test)}
         if not (key in draft.keys and rest):
             stated = [suffix[1:] for suffix in path.suffixes if suffix[1:] in draft.keys]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.core.errors import FileError
 from harness.core.readers import tables
-from harness.core.readers.lines import filled_length, read_lines
+from harness.core.readers.lines import filled_length, read_lines, suffix_of
 from harness.core.task import CorpusSpec
 from harness.core.testset import LENGTH_BANDS, LENGTH_LIMITS, TestSet
 from harness.core.text.scripts import words
@@ -34,7 +34,7 @@ def scored_keys(test: TestSet) -> Keys:
 
 def _columns(file: Path, spec: CorpusSpec) -> list[list[str]]:
     names = list(spec.keys.values())
-    if names == [1] and tables.suffix_of(file) not in tables.SUFFIXES:
+    if names == [1] and suffix_of(file) not in tables.SUFFIXES:
         return [read_lines(file)]
     if spec.keys_file:
         return tables.read_table(file, names, header=tables.Header(languages=list(spec.keys))).columns

@@ -20,7 +20,7 @@ from harness.core.data import (
 )
 from harness.core.files import digest
 from harness.core.readers import tables
-from harness.core.readers.lines import one_line, read_lines
+from harness.core.readers.lines import one_line, read_lines, suffix_of
 from harness.core.task import CorpusSpec, Task
 from harness.core.testset import DEV, LABEL, TestSet
 from harness.core.text.labels import LabelSet
@@ -139,7 +139,7 @@ def _read_test(task: Task, spec: CorpusSpec, known: Sequence[str], references: b
 
 
 def _read_plain(task: Task, spec: CorpusSpec, known: Sequence[str], references: bool) -> TestSet:
-    if not references and not spec.file and tables.suffix_of(spec.paths[0]) != ".tmx":
+    if not references and not spec.file and suffix_of(spec.paths[0]) != ".tmx":
         spec = CorpusSpec.model_validate({task.source: spec.parts[task.source]})
     columns = read_corpus(task, spec, Counter(), scored=True)
     test = _plain_test(task, columns[task.source][0], columns.get(task.answer, []))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.core.errors import FileError
 from harness.core.readers import tables
+from harness.core.readers.lines import suffix_of
 from harness.core.testset import TestSet
 from submissions.base import File, Reading, Segment, align
 
@@ -16,7 +17,7 @@ _PERHAPS_ANSWERS = ("label", "translation")
 def read(file: File, test: TestSet) -> Reading | None:
     """None if the file is no table of ids and answers, and so may be one answer a line."""
     suffix = Path(file.name).suffix
-    if tables.suffix_of(Path(file.name)) not in tables.SUFFIXES:
+    if suffix_of(Path(file.name)) not in tables.SUFFIXES:
         if not (test.ids and b"\t" in file.data.partition(b"\n")[0]):
             return None
         suffix = ".tsv"

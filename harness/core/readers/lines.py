@@ -76,6 +76,10 @@ def _file_blocks(path: Path) -> Iterator[list[str]]:
             raise FileError(path, f"it is not a whole gzip file ({error}).") from None
 
 
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def unquoted(cell: str) -> str:
     """A well-formed quoted cell's text. Any other cell is left as it is."""
     return match[1].replace('""', '"') if (match := _QUOTED.fullmatch(cell)) else cell
@@ -84,7 +88,7 @@ def unquoted(cell: str) -> str:
 def segments(lines: Iterable[str], file: str | Path) -> Iterator[str]:
     """Lines less trailing white space, which no metric sees, and less the quoting of a one-column table."""
     texts = map(str.rstrip, lines)
-    is_table = str(file).lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+    is_table = suffix_of(Path(file)) in (".csv", ".tsv")
     return (unquoted(text).rstrip() for text in texts) if is_table else texts
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.core import limits
 from harness.core.errors import FileError, listing, suggest
 from harness.core.readers import headers, rows
-from harness.core.readers.lines import one_line, require_file
+from harness.core.readers.lines import one_line, require_file, suffix_of
 from harness.core.text.languages import same_language
 from harness.core.text.spelling import canonical
 
@@ -52,10 +52,6 @@ class Header:
     languages: Sequence[str] = ()
     ask: bool = False
     """Whether a first row that may be a header is an error. Otherwise it is read as data."""
-
-
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read_table(

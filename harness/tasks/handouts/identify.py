@@ -8,7 +8,7 @@ from statistics import fmean
 
 from harness.core.errors import UsageError
 from harness.core.readers import headers, tables
-from harness.core.readers.lines import filled_length, read_lines
+from harness.core.readers.lines import filled_length, read_lines, suffix_of
 from harness.core.spool import digest_lines
 from harness.core.task import CorpusSpec
 from harness.tasks.corpus import read_columns
@@ -79,7 +79,7 @@ def identify(file: Handout, usual_part: str, statement: Statement | None) -> lis
 
 
 def _read(file: Handout, clues: Clues, stated: bool) -> list[Found]:
-    if tables.suffix_of(file.path) not in tables.SUFFIXES:
+    if suffix_of(file.path) not in tables.SUFFIXES:
         lines = [line.strip() for line in read_lines(file.path)]
         return [_one_side(file, lines[: filled_length(lines)], None, clues, stated)]
     sheets = tables.first_rows(file.path)
