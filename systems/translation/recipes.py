@@ -43,11 +43,14 @@ def _shape(width: int, heads: int, feed_forward: int, encoder: int, decoder: int
 
 _TINY: Recipe = {**_shape(64, 4, 256, 2, 2), "batch_tokens": 500, "learning_rate": 0.01}
 _QUICK: Recipe = {**_shape(128, 4, 384, 3, 2), "batch_tokens": 1000, "learning_rate": 0.008}
+_FEW_EPOCHS: Recipe = {"encoder_layers": 2, "dropout": 0.0, "subword_sampling": 0.0}
 _GPU: Recipe = {**_shape(256, 4, 1024, 6, 3), "batch_tokens": 4000, "learning_rate": 0.004}
 _BASE: Recipe = _shape(512, 8, 2048, 6, 6)
 _LARGE_CORPUS: Recipe = {"vocab_size": 16_000, "dropout": 0.1, "subword_sampling": 0.0, "weight_decay": 0.1}
 _GPU_LARGE: Recipe = {**_BASE, "batch_tokens": 8000, "learning_rate": 0.002, "warmup_steps": 1000}
 _TINY_PAIRS, _LARGE_PAIRS, _QUICK_MINUTES = 2_000, 300_000, 6
+_CHARACTERS_A_MINUTE = 1_000_000
+"""A corpus with more than that for each minute of the budget is seen only a few times."""
 _SMALL_CHARACTERS, _SMALL_EPOCHS = 2_500_000, 40
 _CHARACTERS_A_SUBWORD, _FEWEST_SUBWORDS, _MOST_SUBWORDS = 200, 1_500, 8_000
 _EPOCHS, _FULL_PAIRS, _FEWEST_EPOCHS = 60, 50_000, 10
@@ -124,7 +127,8 @@ def suited(asked: TranslatorOptions, corpus: Corpus, device: str) -> Recipe:
     if asked.pretrained:
         return {**_FINE_TUNING, **stopping, "learning_rate": 5e-4 if asked.lora_rank else 1e-4}
     subwords = round(corpus.characters / _CHARACTERS_A_SUBWORD / 500) * 500
-    in_a_hurry = device != "cuda" and (asked.max_minutes or inf) < _QUICK_MINUTES
+    minutes = asked.max_minutes or inf
+    in_a_hurry = device != "cuda" and minutes < _QUICK_MINUTES
     recipe: Recipe = {
         **stopping,
         "vocab_size": min(max(subwords, _FEWEST_SUBWORDS), _MOST_SUBWORDS),
@@ -141,6 +145,8 @@ def suited(asked: TranslatorOptions, corpus: Corpus, device: str) -> Recipe:
         recipe |= _GPU_LARGE if corpus.pairs >= _LARGE_PAIRS else _GPU
     elif in_a_hurry:
         recipe |= {**_QUICK, "aligned_embeddings": True}
+        if corpus.characters > minutes * _CHARACTERS_A_MINUTE:
+            recipe |= _FEW_EPOCHS
     if asked.max_steps:
         recipe["max_epochs"] = None
     if asked.engine == "fairseq":

@@ -47,6 +47,13 @@ def test_they_are_the_default_for_a_short_budget_and_enough_pairs(pairs, minutes
     assert TranslatorOptions(**recipe).aligned_embeddings == expected
 
 
+@pytest.mark.parametrize(("minutes", "layers", "dropout"), [(2, 2, 0.0), (5, 3, 0.2)])
+def test_a_corpus_that_is_seen_only_a_few_times_gets_quicker_steps(minutes, layers, dropout):
+    asked, corpus = TranslatorOptions(max_minutes=minutes), recipes.Corpus(30_000, 3_000_000, 1)
+    options = TranslatorOptions(**recipes.suited(asked, corpus, "cpu"))
+    assert (options.encoder_layers, options.dropout) == (layers, dropout)
+
+
 def test_a_run_starts_from_them(cli):
     options = sets(**TINY, max_steps=1, learning_rate=1e-6, search="beam", aligned_embeddings=True)
     record = cli.json("run", "baseline", "--task", toy_task(extra='metrics = ["chrf"]'), *options)

@@ -57,21 +57,22 @@ class ScratchEngine(Engine):
         if kept := kept_data(self.context.checkpoint_dir):
             train_tokens, dev_tokens = kept.train, kept.dev
         options, halves, prefix = self.options, codec.vocabulary.halves(), codec.prefix(self.target)
+        weights = row_weights(train)
         torch.manual_seed(self.context.seed)
         network = Network(options, halves, _outputs(halves, train_tokens, dev_tokens), tagged=bool(prefix))
         if self.context.start_dir:
             load_weights(network, self.context.start_dir)
-        elif options.aligned_embeddings and len(rows := train_tokens.rows_within(options.max_tokens)):
+        elif options.aligned_embeddings and not kept:
             from systems.translation.embeddings import aligned
 
-            table = network.shared.weight.detach()
-            table.copy_(torch.from_numpy(aligned(table.numpy(), train_tokens, rows)))
+            rows = train_tokens.rows_within(options.max_tokens)
+            if len(rows := rows if weights is None else rows[weights[-1, rows] > 0]):
+                table = network.shared.weight.detach()
+                table.copy_(torch.from_numpy(aligned(table.numpy(), train_tokens, rows)))
         limits = (options.max_tokens, digest(codec.vocabulary.pieces), options.batch_tokens)
         fit(
             network,
-            TrainingSet(
-                train_tokens, dev_tokens, *limits, lambda n: codec.sources(renew(n)), row_weights(train)
-            ),
+            TrainingSet(train_tokens, dev_tokens, *limits, lambda n: codec.sources(renew(n)), weights),
             options,
             self.context,
         )
